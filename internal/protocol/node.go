@@ -1,0 +1,43 @@
+package protocol
+
+import (
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
+)
+
+// NodeState is where a node stands, as clients see it.
+type NodeState uint8
+
+// The states, with Hadoop's numbers.
+const (
+	NodeNew NodeState = iota + 1
+	NodeRunning
+	NodeUnhealthy
+	NodeDecommissioned
+	NodeLost
+	NodeRebooted
+	NodeDecommissioning
+	NodeShutdown
+)
+
+var nodeStates = names[NodeState]{1: "NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN"}
+
+func (s NodeState) String() string { return nodeStates.of(s) }
+
+// ParseNodeState reads a state's name, in any case.
+func ParseNodeState(name string) (NodeState, error) { return nodeStates.parse("node state", name) }
+
+// NodeReport describes a node.
+type NodeReport struct {
+	ID         id.Node
+	HTTPPort   int32
+	Rack       string
+	Label      string
+	Version    string
+	State      NodeState
+	Health     Health
+	Capacity   resource.Vector
+	Granted    resource.Vector
+	Containers int32
+	Usage      NodeUsage
+}
