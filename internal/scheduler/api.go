@@ -18,6 +18,14 @@ type NodeSpec struct {
 	Paused bool
 }
 
+// Partition is a node label.
+type Partition struct {
+	Name string
+	// Exclusive keeps its nodes for requests that name it. Otherwise requests
+	// without a label may borrow what is idle there.
+	Exclusive bool
+}
+
 // User is who asks.
 type User struct {
 	Name   string
@@ -88,3 +96,69 @@ const (
 	// Preempt kills it. Its room stays taken until the driver calls Release.
 	Preempt
 )
+
+// Totals sums up the cluster.
+type Totals struct {
+	Capacity, Used, Pending, Reserved                 resource.Vector
+	Containers, PendingContainers, ReservedContainers int
+}
+
+// QueueInfo describes a queue and those below it.
+type QueueInfo struct {
+	Name, Path   string
+	Leaf         bool
+	Auto         bool // created on demand
+	Stopped      bool
+	Order        Order
+	Priority     int32
+	Weight       float64 // -1 where shares are not set by weight
+	Labels       []string
+	DefaultLabel string
+	Preemptable  bool
+
+	QueueUsage              // on the nodes without a label
+	ByLabel    []QueueUsage // on the others
+
+	Apps        int // all that have not ended
+	ActiveApps  int // those of them that the AM and running limits have let in
+	PendingApps int // the rest
+	MaxApps     int // -1 for no limit, as for the next two
+	MaxUserApps int
+	MaxRunning  int
+
+	UserLimitPercent, UserLimitFactor float64
+	DefaultPriority                   int32
+	DefaultLifetime, MaxLifetime      time.Duration
+	MaxAllocation                     resource.Vector
+
+	Users    []UserInfo // of a leaf, by name
+	Children []QueueInfo
+}
+
+// QueueUsage is a queue's share and use of one partition.
+type QueueUsage struct {
+	Label string
+
+	Guarantee, Max resource.Vector
+	// FairShare divides the partition among the queues that have running
+	// applications, and SteadyShare among all of them.
+	FairShare, SteadyShare  resource.Vector
+	Used, Pending, Reserved resource.Vector
+	AMUsed, AMLimit         resource.Vector
+
+	Containers, PendingContainers, ReservedContainers int
+
+	// Fractions, where 1 is the whole, as Hadoop reports them: Capacity and
+	// MaxCapacity of the parent's, UsedCapacity of the queue's own share, and
+	// the absolute ones of the partition.
+	Capacity, MaxCapacity, UsedCapacity                         float32
+	AbsoluteCapacity, AbsoluteMaxCapacity, AbsoluteUsedCapacity float32
+}
+
+// UserInfo is one user's part of a leaf, on the nodes without a label.
+type UserInfo struct {
+	Name                         string
+	Weight                       float64
+	Used, Limit, AMUsed, AMLimit resource.Vector
+	ActiveApps, PendingApps      int
+}
