@@ -40,7 +40,6 @@ const (
 type container struct {
 	protocol.Placement
 	started bool
-	doomed  bool
 	resize  *protocol.Resize // asked for and not yet answered
 }
 
@@ -192,13 +191,14 @@ func (c *Core) ended(statuses []protocol.ContainerStatus) (events []Event) {
 // were granted and the node never came back to report them.
 func (c *Core) lost(nodes []protocol.NodeReport) (events []Event) {
 	for _, node := range nodes {
-		if node.State != protocol.NodeLost {
+		if node.State != protocol.NodeLost && node.State != protocol.NodeShutdown {
 			continue
 		}
+		reason := "node " + node.ID.String() + " is " + node.State.String()
 		for _, container := range slices.SortedFunc(maps.Keys(c.held), id.Container.Compare) {
 			if held := c.held[container]; held.Node == node.ID {
 				c.Release(container)
-				events = append(events, Event{Kind: Ended, Container: held.Placement, Exit: exit.Aborted, Reason: "node " + node.ID.String() + " was lost"})
+				events = append(events, Event{Kind: Ended, Container: held.Placement, Exit: exit.Aborted, Reason: reason})
 			}
 		}
 		maps.DeleteFunc(c.dying, func(_ id.Container, on id.Node) bool { return on == node.ID })
@@ -208,22 +208,13 @@ func (c *Core) lost(nodes []protocol.NodeReport) (events []Event) {
 
 // warn tells of each container once for as long as it stays on the list.
 func (c *Core) warn(doomed []id.Container) (events []Event) {
-	var now []*container
+	warned := c.warned
+	c.warned = make(map[id.Container]bool, len(doomed))
 	for _, container := range doomed {
-		if held := c.held[container]; held != nil {
-			if !held.doomed {
-				events = append(events, Event{Kind: Doomed, Container: held.Placement})
-			}
-			held.doomed = true
-			now = append(now, held)
+		if held := c.held[container]; held != nil && !warned[container] && !c.warned[container] {
+			events = append(events, Event{Kind: Doomed, Container: held.Placement})
 		}
+		c.warned[container] = true
 	}
-	for _, held := range c.warned {
-		held.doomed = false
-	}
-	for _, held := range now {
-		held.doomed = true
-	}
-	c.warned = now
 	return events
 }

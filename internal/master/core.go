@@ -43,7 +43,7 @@ type Core struct {
 	// dying holds started containers that were released but not yet reported
 	// ended. A restarted manager finds them running, and must be told again.
 	dying   map[id.Container]id.Node
-	warned  []*container // those that the last answer named for preemption
+	warned  map[id.Container]bool // those that the last answer named for preemption
 	avoided map[string]bool
 
 	// What the manager has yet to be told, beside the demand's changed rows.
