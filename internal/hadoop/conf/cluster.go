@@ -1,0 +1,115 @@
+package conf
+
+import (
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/resource"
+)
+
+// Addresses are the manager's ports, each as host:port.
+type Addresses struct {
+	Client, Scheduler, Tracker, Admin, Web string
+}
+
+// ManagerAddresses returns where the manager listens. Of the several that a
+// file for high availability names, it takes yarn.resourcemanager.ha.id, or else the first.
+func ManagerAddresses(r *Reader) Addresses {
+	const prefix = "yarn.resourcemanager."
+	host, suffix := r.Host(prefix+"hostname", loopback), ""
+	if r.Bool(prefix+"ha.enabled", false) {
+		ids := r.Strings(prefix + "ha.rm-ids")
+		if len(ids) == 0 {
+			r.Fail(prefix+"ha.enabled", "needs the list of managers in %sha.rm-ids", prefix)
+		} else {
+			own := r.String(prefix+"ha.id", ids[0])
+			if !slices.Contains(ids, own) {
+				r.Fail(prefix+"ha.id", "is not listed in %sha.rm-ids", prefix)
+			}
+			suffix = "." + own
+			host = r.Host(prefix+"hostname"+suffix, host)
+		}
+	}
+	address := func(name, port string) string {
+		return r.Address(prefix+name+suffix, net.JoinHostPort(host, port))
+	}
+	return Addresses{
+		Client:    address("address", "8032"),
+		Scheduler: address("scheduler.address", "8030"),
+		Tracker:   address("resource-tracker.address", "8031"),
+		Admin:     address("admin.address", "8033"),
+		Web:       address("webapp.address", "8088"),
+	}
+}
+
+// Retry says how to wait for a manager that does not answer.
+type Retry struct {
+	Interval time.Duration
+	MaxWait  time.Duration // a century, for Hadoop's -1
+}
+
+// RetryPolicy returns the policy for calls to the manager.
+func RetryPolicy(r *Reader) Retry {
+	const century = 100 * 365 * 24 * time.Hour
+	retry := Retry{
+		Interval: r.Interval("yarn.resourcemanager.connect.retry-interval.ms", 30*time.Second),
+		MaxWait:  r.Millis("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute),
+	}
+	if retry.MaxWait < 0 {
+		retry.MaxWait = century
+	}
+	return retry
+}
+
+// TempDir returns the folder under which the daemons keep their files by default.
+func TempDir(r *Reader) string { return r.Path("hadoop.tmp.dir", builtIn["hadoop.tmp.dir"]) }
+
+// ResourceTypes returns memory, vcores and the countable resources of yarn.resource-types.
+func ResourceTypes(r *Reader) resource.Types {
+	const key = "yarn.resource-types"
+	var extra []resource.Type
+	for _, name := range r.Strings(key) {
+		if _, standard := (resource.Types{}).Index(name); standard || name == "memory" {
+			r.Warn(key, "need not list %s, which every cluster has", name)
+			continue
+		}
+		if !validHost(strings.Replace(name, "/", ".", 1)) {
+			r.Fail(key, "%q is not a resource name: use letters, digits and . - _ /, with commas between names", name)
+			continue
+		}
+		if kind := key + "." + name + ".type"; !strings.EqualFold(r.String(kind, "COUNTABLE"), "COUNTABLE") {
+			r.Fail(kind, "the only type is COUNTABLE")
+		}
+		unitKey := key + "." + name + ".units"
+		t := resource.Type{Name: name, Unit: r.String(unitKey, "")}
+		if _, err := resource.Convert(0, t.Unit, t.Unit); err != nil {
+			r.Fail(unitKey, "%w", err)
+			t.Unit = ""
+		}
+		extra = append(extra, t)
+	}
+	types, err := resource.NewTypes(extra...)
+	if err != nil {
+		r.Fail(key, "%w", err)
+	}
+	return types
+}
+
+// CheckSecurity fails a configuration that asks for protection which Bobbin
+// does not give, since to start without it would be worse.
+func CheckSecurity(r *Reader) {
+	const authentication, authorization = "hadoop.security.authentication", "hadoop.security.authorization"
+	if !strings.EqualFold(r.String(authentication, "simple"), "simple") {
+		r.Fail(authentication, "Bobbin does not support Kerberos: set it to simple, on a network that you trust")
+	}
+	if r.Bool(authorization, false) {
+		r.Warn(authorization, "has no effect: Bobbin does not read hadoop-policy.xml, so limit users with queue ACLs")
+	}
+	const protection = "hadoop.rpc.protection"
+	levels := r.Strings(protection, "authentication")
+	if len(levels) > 0 && !slices.ContainsFunc(levels, func(level string) bool { return strings.EqualFold(level, "authentication") }) {
+		r.Fail(protection, "Bobbin neither signs nor encrypts calls: set it to authentication, on a network that you trust")
+	}
+}
