@@ -1,0 +1,127 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const table Table = "t"
+
+func open(t *testing.T, dir string) *Store {
+	t.Helper()
+	s, err := Open(dir, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// crash closes a store without moving its recent writes to the tables' file.
+func crash(t *testing.T, s *Store) {
+	t.Helper()
+	must(t, s.raft.Shutdown().Error())
+	must(t, s.log.Close())
+	must(t, s.tables.db.Close())
+}
+
+func wantContents(t *testing.T, s *Store, model map[string]string) {
+	t.Helper()
+	want := slices.Sorted(maps.Keys(model))
+	for _, order := range []Order{Ascending, Descending} {
+		var got []string
+		must(t, s.Scan(table, order, func(key, value []byte) bool {
+			if got = append(got, string(key)); string(value) != model[string(key)] {
+				t.Errorf("scanned %s = %q, want %q", key, value, model[string(key)])
+			}
+			return true
+		}))
+		if !slices.Equal(got, want) {
+			t.Fatalf("scanned %v, want %v", got, want)
+		}
+		slices.Reverse(want)
+	}
+}
+
+func TestWritesSurviveEveryKindOfRestart(t *testing.T) {
+	dir, model, random := t.TempDir(), map[string]string{}, rand.New(rand.NewPCG(1, 2))
+	s := open(t, dir)
+	defer func() { must(t, s.Close()) }()
+	for step := range 200 {
+		key, value := fmt.Sprint("k", random.IntN(12)), fmt.Sprint("v", step)
+		if model[key] = value; random.IntN(3) == 0 {
+			delete(model, key)
+		}
+		must(t, s.Commit([]Write{{table, []byte(key), []byte(model[key])}}))
+		if got, err := s.Get(table, []byte(key)); err != nil || string(got) != model[key] {
+			t.Fatalf("Get(%s) = %q, %v; want %q", key, got, err, model[key])
+		}
+		switch step % 50 {
+		case 9:
+			crash(t, s)
+			s = open(t, dir)
+		case 19:
+			must(t, s.Close())
+			s = open(t, dir)
+		case 29:
+			config := s.raft.ReloadableConfig()
+			config.TrailingLogs = 0
+			must(t, s.raft.ReloadConfig(config))
+			must(t, s.raft.Snapshot().Error())
+		case 39:
+			crash(t, s)
+			must(t, os.Remove(filepath.Join(dir, "state.db")))
+			s = open(t, dir)
+		}
+		wantContents(t, s, model)
+	}
+}
+
+func TestRecentWritesAreBounded(t *testing.T) {
+	s := open(t, t.TempDir())
+	defer s.Close()
+	for i := range 5 {
+		must(t, s.Commit([]Write{{table, []byte{byte(i)}, bytes.Repeat([]byte{1}, flushBytes/2)}}))
+	}
+	if n := len(s.tables.recent[table]); n != 1 {
+		t.Errorf("%d writes are held in memory, want only the last", n)
+	}
+}
+
+func TestAnUnreadableFolderIsLeftAlone(t *testing.T) {
+	for mark, want := range map[string]string{
+		fmt.Sprintf(formatLine, formatVersion+1): "run the release that wrote it",
+		"\x00\x00":                               "is damaged",
+	} {
+		dir := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(dir, formatFile), []byte(mark), 0o600))
+		if _, err := Open(dir, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Open = %v, want %q", err, want)
+		}
+		if files, _ := os.ReadDir(dir); len(files) != 1 {
+			t.Errorf("the folder now holds %v", files)
+		}
+	}
+}
+
+func TestASecondManagerIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	defer open(t, dir).Close()
+	if _, err := Open(dir, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "another manager is using it") {
+		t.Errorf("Open = %v", err)
+	}
+}
