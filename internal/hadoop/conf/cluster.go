@@ -75,7 +75,7 @@ func ResourceTypes(r *Reader) resource.Types {
 			r.Warn(key, "need not list %s, which every cluster has", name)
 			continue
 		}
-		if !validHost(strings.Replace(name, "/", ".", 1)) {
+		if !ValidHost(strings.Replace(name, "/", ".", 1)) {
 			r.Fail(key, "%q is not a resource name: use letters, digits and . - _ /, with commas between names", name)
 			continue
 		}

@@ -19,9 +19,9 @@ import (
 
 // Property is one key and its value.
 type Property struct {
-	Key   string `json:"key"`
-	Value string `json:"value"`
-	Final bool   `json:"final,omitempty"` // later files cannot change it
+	Key   string
+	Value string
+	Final bool // later files cannot change it
 	Position
 }
 
@@ -33,7 +33,7 @@ type Warning struct {
 }
 
 func (w Warning) String() string {
-	return fmt.Sprintf("%s%s: %s", w.prefix(), printable(w.Key), w.Message)
+	return fmt.Sprintf("%s%s: %s", w.prefix(), Printable(w.Key), w.Message)
 }
 
 // Config is a set of properties. It is safe for concurrent use.
@@ -144,8 +144,8 @@ func (c *Config) Warn(at Position, key, format string, args ...any) {
 	}
 }
 
-// printable keeps a key from a file from driving the terminal.
-func printable(text string) string {
+// Printable quotes text from a file if it is long or could drive a terminal.
+func Printable(text string) string {
 	quoted := fmt.Sprintf("%.300q", text)
 	if quoted[1:len(quoted)-1] == text {
 		return text

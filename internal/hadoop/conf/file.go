@@ -116,7 +116,7 @@ func WriteFile(path string, properties []Property) error {
 	out.WriteString(xml.Header + "<configuration>\n")
 	for _, p := range properties {
 		if text := p.Key + p.Value; !utf8.ValidString(text) || strings.ContainsFunc(text, outsideXML) {
-			return fmt.Errorf("cannot write %s: %s = %q holds a character that XML cannot", path, printable(p.Key), p.Value)
+			return fmt.Errorf("cannot write %s: %s = %q holds a character that XML cannot", path, Printable(p.Key), p.Value)
 		}
 		fmt.Fprintf(&out, "  <property>\n    <name>%s</name>\n    <value>%s</value>\n", escape(p.Key), escape(p.Value))
 		if p.Final {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"strconv"
@@ -79,7 +78,7 @@ func (r *Reader) Address(key, def string) string {
 			host = strings.Trim(text, "[]")
 			_, port, _ = net.SplitHostPort(def)
 		}
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil || !validHost(host) {
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil || !ValidHost(host) {
 			return "", errors.New("is not an address: write host:port, such as 127.0.0.1:8032")
 		}
 		return net.JoinHostPort(host, port), nil
@@ -89,18 +88,19 @@ func (r *Reader) Address(key, def string) string {
 // Host returns a host name or IP address.
 func (r *Reader) Host(key, def string) string {
 	return parsed(r, key, def, func(text string) (string, error) {
-		if text = strings.Trim(text, "[]"); !validHost(text) {
+		if text = strings.Trim(text, "[]"); !ValidHost(text) {
 			return "", errors.New("is not a host: write a name or an IP address, with no port")
 		}
 		return text, nil
 	})
 }
 
-func validHost(host string) bool {
-	if _, err := netip.ParseAddr(host); err == nil {
+// ValidHost reports whether host is an IP address or could be a name.
+func ValidHost(host string) bool {
+	if net.ParseIP(host) != nil {
 		return true
 	}
-	return host != "" && !strings.ContainsFunc(host, func(c rune) bool {
+	return host != "" && host[0] != '-' && !strings.ContainsFunc(host, func(c rune) bool {
 		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune(".-_", c)
 	})
 }

@@ -31,7 +31,7 @@ func (r *Reader) Err() error { return errors.Join(r.errs...) }
 // Fail records that a key's value cannot be used. Say why, and what would do.
 func (r *Reader) Fail(key, format string, args ...any) {
 	p, set := r.config.Lookup(key)
-	subject := printable(key)
+	subject := Printable(key)
 	if set {
 		subject += fmt.Sprintf(" = %.200q", Trim(p.Value))
 	}
@@ -45,6 +45,17 @@ func (r *Reader) Fail(key, format string, args ...any) {
 func (r *Reader) Warn(key, format string, args ...any) {
 	p, _ := r.config.Lookup(key)
 	r.config.Warn(p.Position, key, format, args...)
+}
+
+// WarnAt is Warn for a place in a file that a key names.
+func (r *Reader) WarnAt(at Position, subject, format string, args ...any) {
+	r.config.Warn(at, subject, format, args...)
+}
+
+// Class returns the Java class that a key names, without its package.
+func (r *Reader) Class(key, def string) string {
+	name := r.String(key, def)
+	return name[strings.LastIndexByte(name, '.')+1:]
 }
 
 // raw returns a key's value, or else its default, expanded and untrimmed.

@@ -21,8 +21,8 @@ const (
 
 // Position is a place in a file. A value that was set by code has none.
 type Position struct {
-	File string `json:"file,omitempty"`
-	Line int    `json:"line,omitempty"`
+	File string
+	Line int
 }
 
 // prefix starts a message about the place.
@@ -43,7 +43,7 @@ func (p Position) Errorf(format string, args ...any) error {
 
 // Element is an XML element.
 type Element struct {
-	Position
+	Position `json:"-"`
 	Name     string            `json:"name"`
 	Attrs    map[string]string `json:"attrs,omitempty"`
 	Text     string            `json:"text,omitempty"` // directly within it, untrimmed
