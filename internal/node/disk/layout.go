@@ -1,0 +1,95 @@
+// Package disk lays out a node's folders as Hadoop does, and removes what
+// containers leave in them.
+package disk
+
+import (
+	"fmt"
+	"iter"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bobbin-cluster/bobbin/internal/id"
+)
+
+// Layout places applications and containers in a node's folders.
+type Layout struct {
+	Local, Logs []string // absolute, and at least one of each
+}
+
+const (
+	userCache = "usercache"
+	appCache  = "appcache"
+)
+
+// userFolder keeps a user's name from being read as a path, as a list of paths
+// or as shell text. Ordinary names stay as they are.
+func userFolder(user string) string {
+	if user == "" {
+		return "%"
+	}
+	var name strings.Builder
+	for i, c := range []byte(user) {
+		plain := c >= 0x80 || 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '-' || c == '@' || c == '.' && i > 0
+		if plain {
+			name.WriteByte(c)
+		} else {
+			fmt.Fprintf(&name, "%%%02X", c)
+		}
+	}
+	return name.String()
+}
+
+func appPath(user string, app id.App) string {
+	return filepath.Join(userCache, userFolder(user), appCache, app.String())
+}
+
+func under(roots []string, path string) []string {
+	paths := make([]string, len(roots))
+	for i, root := range roots {
+		paths[i] = filepath.Join(root, path)
+	}
+	return paths
+}
+
+// pick spreads containers over the folders.
+func pick(paths []string, container id.Container) string {
+	return paths[uint64(container.Seq)%uint64(len(paths))]
+}
+
+// UserDirs returns a user's folder in each local folder.
+func (l Layout) UserDirs(user string) []string {
+	return under(l.Local, filepath.Join(userCache, userFolder(user)))
+}
+
+// AppDirs returns an application's folder in each local folder.
+func (l Layout) AppDirs(user string, app id.App) []string { return under(l.Local, appPath(user, app)) }
+
+// WorkDir returns the working folder for a new container.
+func (l Layout) WorkDir(user string, container id.Container) string {
+	return filepath.Join(pick(l.AppDirs(user, container.App()), container), container.String())
+}
+
+// LogDir returns the log folder for a new container.
+func (l Layout) LogDir(container id.Container) string {
+	return filepath.Join(pick(l.Logs, container), container.App().String(), container.String())
+}
+
+// Apps yields each application that has a folder, with its user, once for each local folder.
+func (l Layout) Apps() iter.Seq2[id.App, string] {
+	return func(yield func(id.App, string) bool) {
+		for _, users := range under(l.Local, userCache) {
+			folders, _ := os.ReadDir(users)
+			for _, folder := range folders {
+				user, _ := url.PathUnescape(folder.Name())
+				apps, _ := os.ReadDir(filepath.Join(users, folder.Name(), appCache))
+				for _, entry := range apps {
+					if app, err := id.ParseApp(entry.Name()); err == nil && !yield(app, user) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

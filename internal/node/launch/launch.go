@@ -1,0 +1,194 @@
+// Package launch turns a launch context into what a shim runs, with Hadoop's
+// environment, placeholders and quoting.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/disk"
+	"github.com/bobbin-cluster/bobbin/internal/node/shim"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+const (
+	// Stdout and Stderr name the log files that take what a command does not redirect.
+	Stdout = "stdout"
+	Stderr = "stderr"
+
+	scriptFile    = "launch_container.sh"
+	tokensFile    = "container_tokens"
+	noCredentials = "HDTS\x00\x00\x00"
+
+	// pacedVariable, set to 1, holds a container's output back for its attached reader.
+	pacedVariable = "BOBBIN_PACED_OUTPUT"
+	// PaceWindowBytes is how far each of the two streams may run ahead of that reader.
+	PaceWindowBytes = 4 << 20
+	pacePatience    = time.Minute
+)
+
+// Config is what is the same for all of a node's containers.
+type Config struct {
+	Node      id.Node
+	HTTPPort  int32
+	Layout    disk.Layout
+	Home      string
+	ConfDir   string   // may be empty
+	Whitelist []string // the daemon's variables that containers inherit
+	Grace     time.Duration
+	// PrivateDir takes a copy of the daemon's binary, should its file be replaced.
+	PrivateDir string
+}
+
+// Launcher prepares containers.
+type Launcher struct {
+	config    Config
+	bash      string
+	inherited []string
+	addOpens  string
+	self      *executable
+}
+
+// New looks at the daemon's surroundings once, for all containers.
+func New(config Config) (*Launcher, error) {
+	bash, err := findBash()
+	if err != nil {
+		return nil, err
+	}
+	l := &Launcher{config: config, bash: bash, self: findSelf(config.PrivateDir)}
+	own := map[string]string{"JAVA_HOME": javaHome(), "HADOOP_CONF_DIR": config.ConfDir}
+	for _, name := range config.Whitelist {
+		if value, ok := os.LookupEnv(name); ok && own[name] == "" {
+			l.inherited = append(l.inherited, name+"="+value)
+		}
+	}
+	for name, value := range own {
+		if value != "" {
+			l.inherited = append(l.inherited, name+"="+value)
+		}
+	}
+	if javaVersion(own["JAVA_HOME"]) >= 17 {
+		l.addOpens = addOpens
+	}
+	return l, nil
+}
+
+// Mark returns the entry of a container's environment that no other has.
+func Mark(workDir string) string {
+	return "HADOOP_TOKEN_FILE_LOCATION=" + filepath.Join(workDir, tokensFile)
+}
+
+// Prepare makes a container's folders, and returns how to run it. fetched holds
+// where each of launch.Files lies. The spec's Record is left to the caller.
+func (l *Launcher) Prepare(grant protocol.Grant, launch protocol.Launch, fetched []string) (shim.Spec, error) {
+	layout := l.config.Layout
+	work, logs := layout.WorkDir(grant.User, grant.ID), layout.LogDir(grant.ID)
+	own, err := l.ownVariables(grant, work, logs)
+	if err != nil {
+		return shim.Spec{}, err
+	}
+	script, err := l.script(launch, own, logs)
+	if err != nil {
+		return shim.Spec{}, err
+	}
+	if apps := layout.AppDirs(grant.User, grant.ID.App()); len(apps) > 1 {
+		for _, dir := range apps {
+			err = errors.Join(err, os.MkdirAll(dir, 0o750))
+		}
+	}
+	if err := errors.Join(err, mkdir(logs), furnish(work, script, launch, fetched)); err != nil {
+		return shim.Spec{}, err
+	}
+	spec := shim.Spec{
+		Dir: work, Stdout: filepath.Join(logs, Stdout), Stderr: filepath.Join(logs, Stderr),
+		// bash only reads the script, so it does not matter who still has it open for writing.
+		Args:        []string{l.bash, scriptFile},
+		Env:         slices.Concat(l.inherited, own), // in bash, the last of a name wins
+		GraceMillis: l.config.Grace.Milliseconds(),
+	}
+	if slices.Contains(launch.Env, protocol.Variable{Name: pacedVariable, Value: "1"}) {
+		spec.WindowBytes, spec.PatienceMillis = PaceWindowBytes, pacePatience.Milliseconds()
+	}
+	return spec, nil
+}
+
+// ownVariables returns those that the node sets and a container cannot replace.
+// They go straight into the environment, so no shell reads a user's name.
+func (l *Launcher) ownVariables(grant protocol.Grant, work, logs string) ([]string, error) {
+	self, err := l.self.path()
+	if err != nil {
+		return nil, err
+	}
+	c := l.config
+	return []string{
+		Mark(work),
+		"CONTAINER_ID=" + grant.ID.String(),
+		"NM_HOST=" + c.Node.Host,
+		"NM_PORT=" + strconv.Itoa(int(c.Node.Port)),
+		"NM_HTTP_PORT=" + strconv.Itoa(int(c.HTTPPort)),
+		"LOCAL_DIRS=" + strings.Join(c.Layout.AppDirs(grant.User, grant.ID.App()), ","),
+		"LOCAL_USER_DIRS=" + strings.Join(c.Layout.UserDirs(grant.User), "/,") + "/",
+		"LOG_DIRS=" + logs,
+		"USER=" + grant.User,
+		"LOGNAME=" + grant.User,
+		"HOME=" + c.Home,
+		"PWD=" + work,
+		"BOBBIN_BIN=" + self,
+	}, nil
+}
+
+// mkdir is os.MkdirAll in one call where the parent exists, as it mostly does.
+func mkdir(dir string) error {
+	if os.Mkdir(dir, 0o750) == nil {
+		return nil
+	}
+	return os.MkdirAll(dir, 0o750)
+}
+
+func furnish(work string, script []byte, launch protocol.Launch, fetched []string) error {
+	if err := mkdir(work); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(work)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	credentials := launch.Credentials
+	if len(credentials) == 0 {
+		credentials = []byte(noCredentials)
+	}
+	err = errors.Join(root.WriteFile(scriptFile, script, 0o700), root.WriteFile(tokensFile, credentials, 0o600))
+	if err != nil {
+		return err
+	}
+	for i, file := range launch.Files {
+		if err := link(root, file.Name, fetched[i]); err != nil {
+			return fmt.Errorf("could not link %q into the working folder: %w", file.Name, err)
+		}
+	}
+	// Spark and MapReduce point java.io.tmpdir here. A file of the container's may have the name.
+	if err := root.Mkdir("tmp", 0o750); !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+func link(root *os.Root, name, target string) error {
+	if name = filepath.Clean(name); !filepath.IsLocal(name) || name == "." {
+		return errors.New("the name must be a relative path that stays inside it")
+	}
+	if dir := filepath.Dir(name); dir != "." {
+		if err := root.MkdirAll(dir, 0o750); err != nil {
+			return err
+		}
+	}
+	return root.Symlink(target, name)
+}

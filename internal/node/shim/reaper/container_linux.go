@@ -1,0 +1,214 @@
+package reaper
+
+import (
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/bobbin-cluster/bobbin/internal/node/shim/proc"
+)
+
+// SIGCHLD nearly always cuts a poll short. These bound the wait when it does not.
+const (
+	runningPollMillis = 5000 // the command has a descriptor, so only dead orphans wait
+	endingPollMillis  = 10
+	stuckPollMillis   = 250 // for processes that SIGKILL has not ended within a second
+)
+
+// container is one run of a command. All of it happens on one thread, so a
+// child's PID stays its own until reap has seen it.
+type container struct {
+	spec    Spec
+	record  int
+	outputs [2]output
+	problem string
+
+	pid, pidfd int // of the command; 0 and -1 once it is reaped
+	code       int
+
+	ending       bool
+	stopped      bool // a Stop came while the command ran
+	killAtMillis int64
+	pacedMillis  int64 // when the reader was last heard from
+}
+
+// run returns once no process of the container is left and its end is recorded.
+func run(spec Spec, daemon *link) {
+	c := container{spec: spec, code: -1, pidfd: -1, outputs: [2]output{closedOutput, closedOutput}, pacedMillis: nowMillis()}
+	if c.start() {
+		for c.reap() {
+			c.step(daemon)
+		}
+	}
+	for i := range c.outputs {
+		c.fail("write its output", c.outputs[i].finish())
+	}
+	daemon.send(c.note(NoteExited + " " + strconv.Itoa(c.code) + " " + strconv.FormatBool(c.stopped) + " " + strconv.Quote(c.problem)))
+	closeAll(c.record)
+}
+
+func (c *container) start() bool {
+	var err error
+	if c.record, err = syscall.Open(c.spec.Record, syscall.O_WRONLY|syscall.O_APPEND|syscall.O_CLOEXEC, 0); c.fail("open "+c.spec.Record, err) {
+		return false
+	}
+	files := []uintptr{0} // the shim's own standard input is /dev/null
+	for i, path := range [...]string{c.spec.Stdout, c.spec.Stderr} {
+		fd, err := c.outputs[i].open(path, c.spec.WindowBytes)
+		if c.fail("open "+path, err) {
+			return false
+		}
+		defer syscall.Close(fd)
+		files = append(files, uintptr(fd))
+	}
+	// With a session of its own, nothing that it sends to its group reaches anyone else.
+	c.pid, err = syscall.ForkExec(c.spec.Args[0], c.spec.Args, &syscall.ProcAttr{
+		Dir: c.spec.Dir, Env: c.spec.Env, Files: files,
+		Sys: &syscall.SysProcAttr{Setsid: true, PidFD: &c.pidfd},
+	})
+	if c.fail("run "+c.spec.Args[0]+" in "+c.spec.Dir, err) {
+		return false
+	}
+	c.note(NoteStarted + " " + strconv.Itoa(c.pid))
+	return true
+}
+
+// fail keeps the first problem, and reports whether err is one.
+func (c *container) fail(what string, err error) bool {
+	if err != nil && c.problem == "" {
+		c.problem = "could not " + what + ": " + err.Error()
+	}
+	return err != nil
+}
+
+func (c *container) note(line string) string {
+	_, _ = syscall.Write(c.record, []byte(line+"\n")) // on a full disk the daemon is still told
+	return line
+}
+
+// reap collects the dead, and reports whether any child is left. Orphans come to
+// the shim, so no child means no descendant.
+func (c *container) reap() bool {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+		switch {
+		case err == syscall.ECHILD:
+			return false
+		case pid == 0:
+			return true
+		case pid == c.pid:
+			closeAll(c.pidfd)
+			c.pid, c.pidfd, c.code = 0, -1, status.ExitStatus()
+			if status.Signaled() {
+				c.code = 128 + int(status.Signal())
+			}
+		}
+	}
+}
+
+// step waits for something to happen, and deals with it.
+func (c *container) step(daemon *link) {
+	if c.pid == 0 {
+		c.terminate()
+	}
+	now := nowMillis()
+	if c.ending && now >= c.killAtMillis {
+		killAll()
+	}
+	watches := [...]watch{readable(daemon.fd), readable(c.pidfd), c.outputs[0].watch(c.paced(now)), c.outputs[1].watch(c.paced(now))}
+	if daemon.fd < 0 {
+		watches[0] = readable(ListenerFD)
+	}
+	poll(watches[:], c.timeoutMillis(now))
+	for i := range c.outputs {
+		if watches[2+i].ready != 0 {
+			_, err := c.outputs[i].copy(c.paced(now))
+			c.fail("write its output", err)
+		}
+	}
+	switch {
+	case watches[0].ready == 0:
+	case daemon.fd < 0:
+		daemon.accept()
+	default:
+		c.obey(daemon.receive())
+	}
+}
+
+func (c *container) paced(nowMillis int64) bool {
+	return c.spec.WindowBytes > 0 && !c.ending && nowMillis < c.pacedMillis+c.spec.PatienceMillis
+}
+
+func (c *container) timeoutMillis(now int64) int64 {
+	switch {
+	case c.ending && now < c.killAtMillis:
+		return min(endingPollMillis, c.killAtMillis-now)
+	case c.ending && now < c.killAtMillis+1000:
+		return 1
+	case c.ending:
+		return stuckPollMillis
+	case c.pidfd < 0: // before Linux 5.3
+		return endingPollMillis
+	case c.paced(now):
+		return min(runningPollMillis, c.pacedMillis+c.spec.PatienceMillis-now)
+	}
+	return runningPollMillis
+}
+
+func (c *container) obey(message []string) {
+	if len(message) == 0 {
+		return
+	}
+	switch message[0] {
+	case kindStop:
+		// A command that has already exited keeps its own code.
+		if c.reap() && !c.ending {
+			c.stopped = c.pid != 0
+			c.terminate()
+		}
+	case kindSignal:
+		if c.pid != 0 {
+			_ = syscall.Kill(-c.pid, syscall.Signal(atoi(message[1])))
+		}
+	case kindPace:
+		c.pacedMillis = nowMillis()
+		for i := range c.outputs {
+			c.outputs[i].takenBytes = max(c.outputs[i].takenBytes, atoi(message[1+i]))
+		}
+	}
+}
+
+// terminate asks every process to end, once. What they start after this, to
+// clean up perhaps, is left alone until the grace is over.
+func (c *container) terminate() {
+	if c.ending {
+		return
+	}
+	c.ending, c.killAtMillis = true, nowMillis()+c.spec.GraceMillis
+	if c.spec.GraceMillis > 0 {
+		for _, p := range proc.NewTree().Descendants(syscall.Getpid()) {
+			p.Signal(syscall.SIGTERM, syscall.SIGCONT) // a stopped process would not hear it
+		}
+	}
+}
+
+// killAll is one round of SIGKILL. Whatever it misses is orphaned by it, and so
+// is a child in the next round.
+func killAll() {
+	self, tree := syscall.Getpid(), proc.NewTree()
+	// To catch what forks and exits in a loop, go first and fast for the children,
+	// newest first, and for their groups, which no fork can slip out of. Every
+	// such group is within a session that the container made.
+	for _, child := range slices.Backward(tree(self)) {
+		_ = syscall.Kill(child, syscall.SIGKILL)
+		if group, err := syscall.Getpgid(child); err == nil && group > 1 && group != self {
+			_ = syscall.Kill(-group, syscall.SIGKILL)
+		}
+	}
+	for _, p := range tree.Descendants(self) {
+		if p.Parent != self {
+			p.Signal(syscall.SIGKILL)
+		}
+	}
+}
