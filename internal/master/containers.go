@@ -81,6 +81,17 @@ func (c *Core) StartFailed(container id.Container, cause error) []Event {
 	return []Event{{Kind: Ended, Container: held.Placement, Exit: status, Reason: cause.Error()}}
 }
 
+// Abandon stops a container without its node's help, by releasing it, and
+// counts it as ended at once.
+func (c *Core) Abandon(container id.Container) []Event {
+	held := c.held[container]
+	if held == nil {
+		return nil
+	}
+	c.Release(container)
+	return []Event{{Kind: Ended, Container: held.Placement, Exit: exit.KilledByMaster, Reason: "stopped by its master"}}
+}
+
 // Release gives a container back, which kills it if it runs. No event follows.
 func (c *Core) Release(container id.Container) {
 	held := c.held[container]
