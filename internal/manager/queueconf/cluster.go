@@ -38,6 +38,8 @@ func (p *parser) readCluster() {
 	c.MaxPriority = int32(p.int("yarn.cluster.max-application-priority", int(c.MaxPriority)))
 	c.ACLs = p.Bool("yarn.acl.enable", c.ACLs)
 	c.Locality.Heartbeat = p.Interval("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", c.Locality.Heartbeat)
+	c.Hold.After = max(p.Millis("bobbin.scheduler.hold-after-ms", c.Hold.After), 0)
+	c.Hold.Patience = max(p.Millis("bobbin.scheduler.hold-patience-ms", c.Hold.Patience), 0)
 }
 
 // allocation reads a bound on containers' sizes. The key in resource-types.xml
@@ -61,13 +63,4 @@ func (p *parser) allocation(bound string, v resource.Vector) resource.Vector {
 		}
 	}
 	return v
-}
-
-// int and float leave ranges to the scheduler's validator.
-func (p *parser) int(key string, def int) int {
-	return int(p.Int(key, int64(def), math.MinInt32, math.MaxInt32))
-}
-
-func (p *parser) float(key string, def float64) float64 {
-	return p.Float(key, def, -math.MaxFloat32, math.MaxFloat32)
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
@@ -18,16 +19,26 @@ import (
 // describe, and a snapshot for [Restore]. Warnings come even with an error.
 func Load(site *conf.Config) (config scheduler.Config, snapshot []byte, warnings []conf.Warning, err error) {
 	p := newParser(site.All())
-	config, err = p.parse()
+	if err = p.gather(site); err == nil {
+		config, err = p.parse()
+		p.warnOfUnread()
+	}
 	if err == nil {
 		snapshot, err = p.snapshot()
 	}
 	// What was read here has an effect, though it was read from a copy.
 	asker := site.Reader()
 	for key := range p.keys.Asked() {
-		asker.Has(key)
+		if !Covers(key) {
+			asker.Has(key)
+		}
 	}
 	return config, snapshot, p.keys.Warnings(), err
+}
+
+// Covers reports whether [Load] itself warns when this key has no effect.
+func Covers(key string) bool {
+	return strings.HasPrefix(key, capacityPrefix) || strings.HasPrefix(key, fairPrefix)
 }
 
 // Restore returns the configuration of a snapshot, and reads no file.
