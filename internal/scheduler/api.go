@@ -116,8 +116,9 @@ type QueueInfo struct {
 	DefaultLabel string
 	Preemptable  bool
 
-	QueueUsage              // on the nodes without a label
-	ByLabel    []QueueUsage // on the others
+	QueueUsage                 // on the nodes without a label
+	ByLabel    []QueueUsage    // on the others
+	Borrowed   resource.Vector // used without a label, on nodes whose label is not exclusive
 
 	Apps        int // all that have not ended
 	ActiveApps  int // those of them that the AM and running limits have let in

@@ -16,6 +16,7 @@ type setting struct{ capacity, fair string }
 var (
 	keyQueues        = setting{"queues", "queue"}
 	keyState         = setting{capacity: "state"}
+	keyAutoCreate    = setting{capacity: "auto-queue-creation-v2.enabled"}
 	keyCapacity      = setting{"capacity", "minResources"}
 	keyMax           = setting{"maximum-capacity", "maxResources"}
 	keyWeight        = setting{"capacity", "weight"}

@@ -130,7 +130,7 @@ func (r Reason) words(kind ReasonKind) (cause, remedy string) {
 			"It goes on when an application in the queue ends" + orRaise
 	case UserAMLimit:
 		return fmt.Sprintf("the masters of user %q in queue %s use %s", r.User, r.Queue, amounts),
-			"It goes on when one of the user's applications in the queue ends" + orRaise
+			"It goes on when enough applications in the queue have ended" + orRaise
 	case QueueLimit:
 		return fmt.Sprintf("queue %s uses %s", r.Queue, amounts), "It goes on when containers in the queue end" + orRaise
 	case UserLimit:

@@ -1,0 +1,67 @@
+package scheduler
+
+import "slices"
+
+// list holds its members in the order of their arrival. Links are embedded in
+// their owners, so that joining and leaving take O(1) and allocate nothing.
+type list[T any] struct {
+	head, tail *link[T]
+	len        int
+}
+
+// link is its owner's place in at most one list.
+type link[T any] struct {
+	prev, next *link[T]
+	in         *list[T]
+	owner      *T
+}
+
+func (l *list[T]) push(k *link[T], owner *T) {
+	k.leave()
+	*k = link[T]{prev: l.tail, in: l, owner: owner}
+	if l.tail == nil {
+		l.head = k
+	} else {
+		l.tail.next = k
+	}
+	l.tail = k
+	l.len++
+}
+
+func (k *link[T]) leave() {
+	l := k.in
+	if l == nil {
+		return
+	}
+	if k.prev == nil {
+		l.head = k.next
+	} else {
+		k.prev.next = k.next
+	}
+	if k.next == nil {
+		l.tail = k.prev
+	} else {
+		k.next.prev = k.prev
+	}
+	l.len--
+	*k = link[T]{}
+}
+
+// all yields the members. The one being visited may leave, and no other.
+func (l *list[T]) all(yield func(*T) bool) {
+	for k := l.head; k != nil; {
+		next := k.next
+		if !yield(k.owner) {
+			return
+		}
+		k = next
+	}
+}
+
+// without removes x from s, if it is there, and keeps the order.
+func without[T comparable](s []T, x T) []T {
+	if i := slices.Index(s, x); i >= 0 {
+		return slices.Delete(s, i, i+1)
+	}
+	return s
+}

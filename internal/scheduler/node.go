@@ -1,0 +1,186 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
+)
+
+type node struct {
+	partition *partition
+	open      resource.Vector // free, less what is kept for holds that are not ready
+	free      resource.Vector // capacity, less containers and ready holds; may be negative
+	holds     []*hold
+	seats     []seat
+	// The places that name it: host:port, host and rack.
+	self, host, rack *place
+
+	containers list[container]
+	masters    resource.Vector // the part of the containers that will not end soon
+	victims    []*container    // chosen for preemption, in that order
+
+	NodeSpec
+	link      link[node]
+	inFlight  link[node]
+	contested link[node]
+}
+
+// SetNode adds a node or changes it. Its capacity may drop below what is in use.
+func (s *Scheduler) SetNode(spec NodeSpec) {
+	clear(spec.Capacity[s.width:])
+	n := s.nodes[spec.ID]
+	switch {
+	case n == nil:
+		n = &node{NodeSpec: spec, free: spec.Capacity}
+		s.nodes[spec.ID] = n
+		s.nodeList.push(&n.link, n)
+		s.seat(n)
+	case n.NodeSpec == spec:
+		return
+	case n.Capacity == spec.Capacity && n.Label == spec.Label && n.Rack == spec.Rack:
+		n.Paused = spec.Paused
+		s.dropHoldsOn(n)
+		s.gained(n)
+		return
+	default:
+		s.changeNode(n, spec)
+	}
+	s.eachPartitionOf(n, s.noteCapacity)
+}
+
+func (s *Scheduler) changeNode(n *node, spec NodeSpec) {
+	var apps []*app
+	if n.Label != spec.Label {
+		for c := range n.containers.all {
+			if !slices.Contains(apps, c.app) {
+				apps = append(apps, c.app)
+			}
+		}
+	}
+	s.rebook(apps, func() {
+		s.unseat(n)
+		if n.Label != spec.Label {
+			s.eachPartitionOf(n, s.noteCapacity)
+		}
+		n.free = n.free.Sub(n.Capacity).Add(spec.Capacity)
+		n.NodeSpec = spec
+		s.seat(n)
+	})
+}
+
+// RemoveNode forgets a node, and any containers that are still on it.
+func (s *Scheduler) RemoveNode(nodeID id.Node) {
+	n := s.nodes[nodeID]
+	if n == nil {
+		return
+	}
+	for c := range n.containers.all {
+		s.release(c)
+	}
+	s.unseat(n)
+	delete(s.nodes, nodeID)
+	n.link.leave()
+	n.inFlight.leave()
+	n.contested.leave()
+	s.eachPartitionOf(n, s.noteCapacity)
+}
+
+func (s *Scheduler) eachPartitionOf(n *node, visit func(*partition)) {
+	visit(n.partition)
+	if n.partition.shared {
+		visit(s.partitions[spareIndex])
+	}
+}
+
+// in reports whether bids in p may use n.
+func (n *node) in(p *partition) bool { return n.partition == p || p.spare() && n.partition.shared }
+
+// seat enters n in every index.
+func (s *Scheduler) seat(n *node) {
+	n.partition = s.partition(n.Label)
+	n.self, n.host, n.rack = s.takePlace(n.ID.String()), s.takePlace(n.ID.Host), s.takePlace(n.Rack)
+	n.self.nodes = append(n.self.nodes, n)
+	n.host.nodes = append(n.host.nodes, n)
+	var pools []*pool
+	s.eachPartitionOf(n, func(p *partition) {
+		p.capacity = p.capacity.Add(n.Capacity)
+		pools = append(pools, &p.pool, n.rack.growPool(p))
+	})
+	n.seats = make([]seat, len(pools))
+	for i, pool := range pools {
+		n.seats[i].node = n
+		pool.add(&n.seats[i])
+	}
+	s.nodeSizes[n.Capacity]++
+	s.largest = s.largest.Max(n.Capacity)
+	s.gained(n)
+}
+
+// unseat undoes seat.
+func (s *Scheduler) unseat(n *node) {
+	s.dropHoldsOn(n)
+	for i := range n.seats {
+		n.seats[i].pool.remove(&n.seats[i])
+	}
+	n.seats = nil
+	s.eachPartitionOf(n, func(p *partition) { p.capacity = p.capacity.Sub(n.Capacity) })
+	for _, pl := range [...]*place{n.self, n.host, n.rack} {
+		pl.nodes = without(pl.nodes, n)
+		s.dropPlace(pl)
+	}
+	if s.nodeSizes[n.Capacity]--; s.nodeSizes[n.Capacity] == 0 {
+		delete(s.nodeSizes, n.Capacity)
+		s.largest = resource.Vector{}
+		for capacity := range s.nodeSizes {
+			s.largest = s.largest.Max(capacity)
+		}
+	}
+	s.dirty = true
+}
+
+// publish tells the pools what now fits on n.
+func (s *Scheduler) publish(n *node) {
+	n.open = n.free
+	for _, h := range n.holds {
+		if !h.ready {
+			s.add(&n.open, &h.keeps, -1)
+		}
+	}
+	c := s.cellOf(n)
+	for i := range n.seats {
+		n.seats[i].pool.put(n.seats[i].slot, c)
+	}
+}
+
+func (s *Scheduler) cellOf(n *node) cell {
+	if n.Paused {
+		return cell{}
+	}
+	return cell{s.fitting(&n.open), max(n.open[resource.Memory], 0)}
+}
+
+// gained offers n's new room: to its holds, then to the bids parked for want of it.
+func (s *Scheduler) gained(n *node) {
+	s.dirty = true
+	for _, h := range n.holds {
+		s.ripen(h)
+	}
+	s.contest(n)
+	s.publish(n)
+	for _, pl := range [...]*place{n.self, n.host, n.rack} {
+		for r := range pl.watchers.all {
+			if b := &r.ask.bid; !b.parked || s.usable(b, n) {
+				r.watch.leave()
+				s.wake(b)
+			}
+		}
+	}
+	s.eachPartitionOf(n, func(p *partition) {
+		for b := range p.parked.all {
+			if s.usable(b, n) {
+				s.wake(b)
+			}
+		}
+	})
+}
