@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -19,8 +20,11 @@ const (
 	maxWait = 30 * time.Second
 )
 
-// A waiting read looks for new bytes soon at first, and then at this interval.
-const firstLook, lookInterval = 4 * time.Millisecond, 32 * time.Millisecond
+// How often a waiting read looks again unprompted.
+const (
+	watchedInterval   = 2 * time.Second
+	unwatchedInterval = 25 * time.Millisecond
+)
 
 // Cursor is a place in a log file.
 type Cursor struct {
@@ -50,10 +54,9 @@ func (s *Store) Read(ctx context.Context, q Query) (Answer, error) {
 	if q.Attached {
 		s.containers.Pace(q.Container, q.offset(launch.Stdout), q.offset(launch.Stderr))
 	}
-	end, unwatch := s.watch(q.Container)
-	defer unwatch()
 	deadline := time.Now().Add(min(q.Wait, maxWait))
-	for pause := firstLook; ; pause = min(2*pause, lookInterval) {
+	var r *reader
+	for {
 		answer, known, err := s.look(q)
 		left := time.Until(deadline)
 		switch {
@@ -63,15 +66,32 @@ func (s *Store) Read(ctx context.Context, q Query) (Answer, error) {
 			return answer, nil
 		case left <= 0:
 			return Answer{}, protocol.Refuse(protocol.ErrUnknownContainer, "this node neither runs %v nor has its logs", q.Container)
+		case r == nil:
+			r = s.watcher.subscribe(q.Container)
+			defer s.watcher.unsubscribe(r)
+		default:
+			select {
+			case <-r.changed:
+			case <-time.After(min(r.interval(q), left)):
+			case <-ctx.Done():
+				return Answer{}, ctx.Err()
+			}
 		}
-		select {
-		case <-end:
-		case <-time.After(min(pause, left)):
-		case <-ctx.Done():
-			return Answer{}, ctx.Err()
+		if len(q.Cursors) > 0 {
+			s.watcher.watch(r, s.dirs) // before the next look, so that no write falls between them
 		}
 	}
 }
+
+func (r *reader) interval(q Query) time.Duration {
+	if r.blind || slices.ContainsFunc(q.Cursors, func(c Cursor) bool { return strings.Contains(c.Name, "/") }) {
+		return unwatchedInterval
+	}
+	return watchedInterval
+}
+
+// Changed wakes the reads that wait on a container: it has got its log folder, or has ended.
+func (s *Store) Changed(container id.Container) { s.watcher.wake(container) }
 
 func (q Query) check() error {
 	if len(q.Cursors) > maxCursors {
@@ -115,31 +135,4 @@ func (s *Store) look(q Query) (answer Answer, known bool, err error) {
 		answer.Complete = answer.Complete && !more
 	}
 	return answer, true, nil
-}
-
-// Ended wakes the reads that wait on a container.
-func (s *Store) Ended(container id.Container) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, reader := range s.readers[container] {
-		select {
-		case reader <- struct{}{}:
-		default:
-		}
-	}
-}
-
-func (s *Store) watch(container id.Container) (end <-chan struct{}, unwatch func()) {
-	reader := make(chan struct{}, 1)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.readers[container] = append(s.readers[container], reader)
-	return reader, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.readers[container] = slices.DeleteFunc(s.readers[container], func(r chan struct{}) bool { return r == reader })
-		if len(s.readers[container]) == 0 {
-			delete(s.readers, container)
-		}
-	}
 }

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -40,15 +39,16 @@ type Containers interface {
 type Store struct {
 	dirs       []string
 	containers Containers
-
-	mu      sync.Mutex
-	readers map[id.Container][]chan struct{}
+	watcher    *watcher
 }
 
 // NewStore returns the store of the given log folders.
 func NewStore(dirs []string, containers Containers) *Store {
-	return &Store{dirs: dirs, containers: containers, readers: map[id.Container][]chan struct{}{}}
+	return &Store{dirs: dirs, containers: containers, watcher: newWatcher()}
 }
+
+// Close ends the watching of folders.
+func (s *Store) Close() { s.watcher.notifier.close() }
 
 // File describes a log file.
 type File struct {

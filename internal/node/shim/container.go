@@ -24,15 +24,17 @@ type Spec = reaper.Spec
 type Outcome struct {
 	Code    int  // 128 plus the signal if one ended the command; -1 if it never ran, or is Lost
 	Stopped bool // by Stop, as opposed to by itself
-	Lost    bool // its shim died, or never got it, so the code is unknown
+	Lost    bool // its shim died, so the code is unknown
+	Dropped bool // an earlier daemon ended before it had started it
 	Problem string
 }
 
 // Container is a handle on a container that a shim runs.
 type Container struct {
-	pool   *Pool
-	record string
-	mark   string
+	pool    *Pool
+	record  string
+	mark    string
+	adopted bool
 
 	mu       sync.Mutex
 	shim     *shim // nil once it has ended, so that nothing reaches the shim's next container
@@ -71,7 +73,7 @@ func (p *Pool) Start(spec Spec, mark string) (*Container, error) {
 
 // Adopt takes over the container of a record, in whatever state an earlier daemon left it.
 func (p *Pool) Adopt(record, mark string) (*Container, error) {
-	c := &Container{pool: p, record: record, mark: mark}
+	c := &Container{pool: p, record: record, mark: mark, adopted: true}
 	notes := readNotes(record)
 	if notes.outcome != nil || notes.socket == "" {
 		return c, nil
@@ -138,14 +140,17 @@ func (c *Container) Wait() (Outcome, error) {
 	if notes.outcome != nil {
 		return *notes.outcome, nil
 	}
-	if notes.socket == "" {
-		return Outcome{Code: -1, Lost: true, Problem: "its node restarted before it began to run"}, nil
-	}
+	session := notes.session
 	if s == nil {
-		notes.session = 0 // nobody watched, so the number may be a stranger's by now
+		session = 0 // nobody watched, so the number may be a stranger's by now
 	}
-	if err := c.killRemains(notes.session); err != nil {
-		return Outcome{}, err
+	if notes.socket != "" {
+		if err := c.killRemains(session); err != nil {
+			return Outcome{}, err
+		}
+	}
+	if c.adopted && notes.session == 0 {
+		return Outcome{Code: -1, Dropped: true, Problem: "its node restarted before it began to run"}, nil
 	}
 	return Outcome{Code: -1, Lost: true, Problem: "the shim that watched it died, and its remaining processes were killed"}, nil
 }

@@ -1,0 +1,80 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+)
+
+type listeners struct{ containers, web net.Listener }
+
+func (l listeners) close() {
+	l.containers.Close()
+	l.web.Close()
+}
+
+// bound returns where the node listens for one of its addresses.
+func (s Settings) bound(address string) (host, port string) {
+	host, port, _ = net.SplitHostPort(address)
+	return cmp.Or(s.BindHost, host), port
+}
+
+func (s Settings) checkListen() error {
+	if s.BindHost != "" {
+		return conf.CheckListen(bindHostKey, net.JoinHostPort(s.bound(s.Address)), s.Insecure)
+	}
+	return cmp.Or(conf.CheckListen(addressKey, s.Address, s.Insecure), conf.CheckListen(webAddressKey, s.WebAddress, s.Insecure))
+}
+
+// listen opens the ports, and so settles the node's id. Masters know a container
+// by its node's port, so a node with containers must get the same one again.
+func (n *Node) listen(hasContainers bool) (l listeners, err error) {
+	last, err := n.state.ports()
+	if err != nil {
+		return l, err
+	}
+	host, _, _ := net.SplitHostPort(n.settings.Address)
+	if ip := net.ParseIP(host); ip != nil && ip.IsUnspecified() {
+		if host, err = os.Hostname(); err != nil {
+			return l, fmt.Errorf("this machine's name is unknown, so set %shostname: %w", prefix, err)
+		}
+	}
+	if l.containers, err = n.settings.listen(addressKey, n.settings.Address, last.Containers, hasContainers); err != nil {
+		return l, err
+	}
+	if l.web, err = n.settings.listen(webAddressKey, n.settings.WebAddress, last.Web, false); err != nil {
+		return l, errors.Join(err, l.containers.Close())
+	}
+	n.id, n.httpPort = id.Node{Host: host, Port: portOf(l.containers)}, portOf(l.web)
+	if now := (ports{Format: format, Containers: n.id.Port, Web: n.httpPort}); now != last {
+		if err = n.state.savePorts(now); err != nil {
+			l.close()
+		}
+	}
+	return l, err
+}
+
+func (s Settings) listen(key, address string, lastPort int32, mustKeep bool) (net.Listener, error) {
+	host, port := s.bound(address)
+	if port == "0" && lastPort != 0 {
+		l, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(int(lastPort))))
+		if err == nil {
+			return l, nil
+		} else if mustKeep {
+			return nil, fmt.Errorf("the node's containers are known by its last port, so free that port, or set another in %s to give them up: %w", key, err)
+		}
+	}
+	l, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, fmt.Errorf("%w: set %s to a free port of this machine, or to port 0 for any", err, key)
+	}
+	return l, nil
+}
+
+func portOf(l net.Listener) int32 { return int32(l.Addr().(*net.TCPAddr).Port) }

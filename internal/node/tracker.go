@@ -1,0 +1,177 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/node/core"
+	"github.com/bobbin-cluster/bobbin/internal/node/machine"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+const ordersWait = 30 * time.Second
+
+// doorbell is what the parked call needs to know of the tracker's calls.
+type doorbell struct{ welcomed, answered signal }
+
+// track sends the core's calls to the manager, one at a time, until the node ends.
+func (n *Node) track(bell *doorbell) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for away := false; n.ctx.Err() == nil; {
+		n.mu.Lock()
+		call, due := n.core.Next(time.Now())
+		wake, talking := n.core.Wake()
+		done, dismissal := n.core.Done()
+		n.mu.Unlock()
+		switch {
+		case done:
+			go n.close(dismissal)
+			return
+		case due:
+			err := n.send(call, bell)
+			if err != nil && !away && n.ctx.Err() == nil {
+				n.log.Warn("the ResourceManager does not answer; containers run on, and the node keeps trying", "address", n.settings.Manager, "error", err)
+			}
+			if away = err != nil; away {
+				n.tell(func(now time.Time) { n.core.Failed(now, call.Serial) })
+			}
+			continue
+		case talking:
+			timer.Reset(time.Until(wake))
+		}
+		select {
+		case <-n.poked:
+		case <-timer.C:
+		case <-n.ctx.Done():
+		}
+	}
+}
+
+func (n *Node) send(call core.Call, bell *doorbell) error {
+	ctx, cancel := context.WithTimeout(n.ctx, callTimeout)
+	defer cancel()
+	switch {
+	case call.Register != nil:
+		return n.register(ctx, call, bell)
+	case call.Heartbeat != nil:
+		return n.heartbeat(ctx, call, bell)
+	}
+	_, err := rpc.UnRegisterNodeManager.Call(ctx, n.manager, &yarnpb.UnRegisterNodeManagerRequest{NodeId: wire.EncodeNode(n.id)})
+	if err == nil {
+		n.tell(func(time.Time) { n.core.Unregistered(call.Serial) })
+	}
+	return err
+}
+
+func (n *Node) register(ctx context.Context, call core.Call, bell *doorbell) error {
+	answer, err := rpc.RegisterNodeManager.Call(ctx, n.manager, n.codec.EncodeRegistration(*call.Register))
+	if err != nil {
+		return err
+	}
+	n.nodeKeys.Add(token.DecodeKey(answer.GetNmTokenMasterKey()))
+	n.containerKeys.Add(token.DecodeKey(answer.GetContainerTokenMasterKey()))
+	welcome := wire.DecodeWelcome(answer)
+	n.tell(func(now time.Time) { n.core.Welcomed(now, call.Serial, welcome) })
+	if welcome.Action == protocol.Shutdown {
+		return nil
+	}
+	n.log.Info("registered with the ResourceManager", "address", n.settings.Manager, "containers", len(call.Register.Containers))
+	bell.welcomed.raise()
+	select {
+	case <-n.registered:
+	default:
+		close(n.registered)
+	}
+	return nil
+}
+
+func (n *Node) heartbeat(ctx context.Context, call core.Call, bell *doorbell) error {
+	request := n.codec.EncodeHeartbeat(*call.Heartbeat)
+	request.LastKnownNmTokenMasterKey = &yarnpb.MasterKey{KeyId: new(n.nodeKeys.Current().ID)}
+	request.LastKnownContainerTokenMasterKey = &yarnpb.MasterKey{KeyId: new(n.containerKeys.Current().ID)}
+	answer, err := rpc.NodeHeartbeat.Call(ctx, n.manager, request)
+	if err != nil {
+		return err
+	}
+	n.nodeKeys.Add(token.DecodeKey(answer.GetNmTokenMasterKey()))
+	n.containerKeys.Add(token.DecodeKey(answer.GetContainerTokenMasterKey()))
+	orders := n.codec.DecodeOrders(answer)
+	n.tell(func(now time.Time) { n.core.Ordered(now, call.Serial, orders) })
+	if orders.Action == protocol.Proceed {
+		bell.answered.raise()
+	}
+	return nil
+}
+
+// listenForOrders keeps a call parked at the manager, which answers it when the
+// next heartbeat would bring orders. A broken call rings too: the manager may
+// have restarted.
+func (n *Node) listenForOrders(bell *doorbell) {
+	request := &bobbinpb.AwaitOrdersRequest{NodeId: wire.EncodeNode(n.id), WaitMs: new(int32(ordersWait.Milliseconds()))}
+	for failed, ok := false, n.wait(bell.welcomed); ok; {
+		ctx, cancel := context.WithTimeout(n.ctx, ordersWait+callTimeout)
+		answer, err := rpc.AwaitOrders.Call(ctx, n.manager, request)
+		cancel()
+		switch {
+		case errors.Is(err, ipc.ErrNotServed): // Hadoop's own manager: heartbeats alone, until there is another
+			ok = n.wait(bell.welcomed)
+		case err != nil || answer.GetReady():
+			select {
+			case <-bell.answered:
+			default:
+			}
+			if err == nil || !failed { // a call that keeps failing must not hurry heartbeats along
+				n.tell(func(time.Time) { n.core.Ring() })
+			}
+			ok = n.wait(bell.answered)
+		}
+		failed = err != nil
+	}
+}
+
+// wait returns false if the node closes first.
+func (n *Node) wait(s signal) bool {
+	select {
+	case <-s:
+		return true
+	case <-n.ctx.Done():
+		return false
+	}
+}
+
+// measure keeps the usage that heartbeats carry up to date.
+func (n *Node) measure() {
+	if n.settings.MeasureInterval <= 0 {
+		return
+	}
+	ticker := time.NewTicker(n.settings.MeasureInterval)
+	defer ticker.Stop()
+	for last, since := machine.Measure(), time.Now(); ; {
+		all, ours, now := machine.Measure(), n.shims.Usage(), time.Now()
+		seconds := max(now.Sub(since), n.settings.MeasureInterval).Seconds()
+		usage := protocol.NodeUsage{
+			Machine: protocol.Usage{
+				MemoryMB: int32(all.MemoryMB), VirtualMB: int32(all.MemoryMB + all.SwapMB), Cores: float32((all.CPU - last.CPU).Seconds() / seconds),
+			},
+			Containers: protocol.Usage{
+				MemoryMB: int32(ours.ResidentBytes >> 20), VirtualMB: int32(min(ours.VirtualBytes>>20, math.MaxInt32)), Cores: float32(ours.CPU.Seconds() / seconds),
+			},
+		}
+		n.tell(func(time.Time) { n.core.Measured(usage) })
+		last, since = all, now
+		select {
+		case <-ticker.C:
+		case <-n.ctx.Done():
+			return
+		}
+	}
+}
