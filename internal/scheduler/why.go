@@ -152,10 +152,12 @@ func (s *Scheduler) whyOverLimit(b *bid, r *Reason) *account {
 		s.blameMax(a, r)
 		return a
 	}
-	if others := k.size.Times(k.members() - 1); s.overUserLimit(t, &others) {
-		limit, key := s.userLimit(t, &others)
-		r.Kind, r.Used, r.Limit, r.Key = UserLimit, t.books[used].sum, limit, key.key(Capacity, r.Queue)
-		return t.account
+	for _, others := range [...]resource.Vector{nothing, k.size.Times(k.members() - 1)} {
+		if s.overUserLimit(t, &others) {
+			limit, key := s.userLimit(t, &others)
+			r.Kind, r.Used, r.Limit, r.Key = UserLimit, t.books[used].sum, limit, key.key(Capacity, r.Queue)
+			return t.account
+		}
 	}
 	return nil
 }
