@@ -1,0 +1,223 @@
+package core
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/internal/exit"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/lifecycle"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
+	"github.com/bobbin-cluster/bobbin/internal/scheduler"
+)
+
+// node is a NodeManager, present or recently departed.
+type node struct {
+	core     *Core
+	id       id.Node
+	state    nodeState
+	httpPort int32
+	rack     string
+	version  string
+	ownLabel *string // the partition that it claims for itself
+	capacity resource.Vector
+	health   protocol.Health
+	usage    protocol.NodeUsage
+	lease    int64
+
+	quiet, saveAgain timer
+
+	containers map[id.Container]*container
+	granted    resource.Vector
+	// strays run on the node but are on no application's books. They are being
+	// killed, and their room is withheld until the node confirms.
+	strays map[id.Container]resource.Vector
+	// awaited holds the attempts whose masters it should report to a restarted manager.
+	awaited []*attempt
+
+	confirmsKills bool
+	pending       protocol.Orders // for the next heartbeat
+	last          protocol.Orders // the latest answer, kept to be given again
+	rung          bool            // it was woken, and has not called since
+}
+
+type nodeState uint8
+
+const (
+	nodeExpected nodeState = iota // known from the store, but not heard from since the restart
+	nodeRunning
+	nodeSilent // late with a heartbeat: it keeps its containers, but gets no more
+	nodeSick
+	nodeLost
+	nodeShutdown
+	nodeStates
+)
+
+var shownNodeStates = [nodeStates]protocol.NodeState{
+	nodeExpected: protocol.NodeNew,
+	nodeRunning:  protocol.NodeRunning,
+	nodeSilent:   protocol.NodeRunning,
+	nodeSick:     protocol.NodeUnhealthy,
+	nodeLost:     protocol.NodeLost,
+	nodeShutdown: protocol.NodeShutdown,
+}
+
+type nodeEvent uint8
+
+const (
+	nodeHeardWell nodeEvent = iota
+	nodeHeardSick
+	nodeFellSilent
+	nodeExpired
+	nodeLeft
+)
+
+// The detail of a node's event is the state that it was in.
+type (
+	nodeTable = lifecycle.Table[nodeState, nodeEvent, *node, nodeState]
+	nodeRule  = lifecycle.Rule[nodeState, nodeEvent, *node, nodeState]
+)
+
+func nodeLifecycle() nodeTable {
+	in := lifecycle.In[nodeState]
+	known := in(nodeExpected, nodeRunning, nodeSilent, nodeSick)
+	return lifecycle.New([]nodeRule{
+		{From: in(nodeExpected, nodeSilent), On: nodeHeardWell, To: nodeRunning, Do: (*node).moved},
+		{From: in(nodeSick), On: nodeHeardWell, To: nodeRunning, Do: (*node).changed},
+		{From: in(nodeExpected, nodeRunning, nodeSilent), On: nodeHeardSick, To: nodeSick, Do: (*node).changed},
+		{From: in(nodeLost, nodeShutdown), On: nodeHeardWell, To: nodeRunning, Do: (*node).rejoin},
+		{From: in(nodeLost, nodeShutdown), On: nodeHeardSick, To: nodeSick, Do: (*node).rejoin},
+		{From: in(nodeRunning), On: nodeFellSilent, To: nodeSilent, Do: (*node).moved},
+		{From: known, On: nodeExpired, To: nodeLost, Do: (*node).depart},
+		{From: known, On: nodeLeft, To: nodeShutdown, Do: (*node).depart},
+	})
+}
+
+func (c *Core) addNode(nodeID id.Node, state nodeState) *node {
+	n := &node{core: c, id: nodeID, state: state, containers: map[id.Container]*container{}}
+	c.nodes[nodeID] = n
+	c.nodeCounts[state]++
+	return n
+}
+
+func (n *node) fire(event nodeEvent) { n.core.nodeRules.Fire(n, &n.state, event, n.state) }
+
+// present reports whether the node is registered with this manager.
+func (n *node) present() bool { return n.state >= nodeRunning && n.state <= nodeSick }
+
+func (n *node) moved(from nodeState) {
+	c := n.core
+	c.nodeCounts[from]--
+	c.nodeCounts[n.state]++
+	if c.nodeCounts[nodeExpected] == 0 {
+		c.timers.disarm(&c.recovering)
+	}
+	n.offer()
+}
+
+// changed is a move that masters and operators should hear of.
+func (n *node) changed(from nodeState) {
+	n.moved(from)
+	c := n.core
+	c.emit(Notice{"node is " + shownNodeStates[n.state].String(), n.id.String(), n.health.Report})
+	for _, a := range c.appsInOrder() {
+		if a.attempt.state == attemptRunning {
+			a.tellNodeChanged(n)
+		}
+	}
+}
+
+// offer tells the scheduler what the node has to give.
+func (n *node) offer() {
+	if !n.present() {
+		return
+	}
+	room := n.capacity
+	for _, size := range n.strays {
+		room = room.Sub(size)
+	}
+	n.core.sched.SetNode(scheduler.NodeSpec{
+		ID: n.id, Rack: n.rack, Label: n.label(), Capacity: room.Max(resource.Vector{}), Paused: n.state != nodeRunning,
+	})
+}
+
+// heard notes that the node lives, and how it says that it is.
+func (n *node) heard(health protocol.Health) {
+	health.Report = protocol.Clip(health.Report, maxTextBytes)
+	n.health = health
+	n.core.after(&n.quiet, n.core.config.NodeSilence, n.fallSilent)
+	if health.Sick {
+		n.fire(nodeHeardSick)
+	} else {
+		n.fire(nodeHeardWell)
+	}
+}
+
+func (n *node) fallSilent() {
+	config := &n.core.config
+	n.fire(nodeFellSilent)
+	n.core.after(&n.quiet, config.NodeExpiry-config.NodeSilence, n.expire)
+}
+
+func (n *node) expire() {
+	n.health.Report = fmt.Sprintf("silent for %v (yarn.nm.liveness-monitor.expiry-interval-ms)", n.core.config.NodeExpiry)
+	n.fire(nodeExpired)
+}
+
+func (n *node) depart(from nodeState) {
+	c := n.core
+	c.timers.disarm(&n.quiet)
+	n.changed(from)
+	why := containerEnd{exit.Aborted, fmt.Sprintf("Its node %v was lost.", n.id)}
+	if n.state == nodeShutdown {
+		why.diagnostics = fmt.Sprintf("Its node %v was shut down.", n.id)
+	}
+	for _, k := range inOrder(n.containers) {
+		k.fire(containerLost, why)
+	}
+	n.loseUnreportedMasters(why, nil)
+	c.sched.RemoveNode(n.id)
+	n.strays, n.pending, n.last, n.usage = nil, protocol.Orders{}, protocol.Orders{}, protocol.NodeUsage{}
+	c.emit(WakeNode{n.id})
+	n.save()
+
+	c.departed = append(c.departed, n)
+	if oldest := c.departed[0]; len(c.departed) > keptDepartedNodes {
+		c.departed = c.departed[1:]
+		c.nodeCounts[oldest.state]--
+		c.timers.disarm(&oldest.saveAgain)
+		delete(c.nodes, oldest.id)
+		c.emit(SaveNode{Record: NodeRecord{ID: oldest.id}, Delete: true})
+	}
+}
+
+func (n *node) rejoin(from nodeState) {
+	n.core.departed = slices.DeleteFunc(n.core.departed, func(m *node) bool { return m == n })
+	n.changed(from)
+	n.save()
+}
+
+func (n *node) save() {
+	state := protocol.NodeRunning
+	if n.state == nodeLost || n.state == nodeShutdown {
+		state = shownNodeStates[n.state]
+	}
+	n.core.emit(SaveNode{Record: NodeRecord{ID: n.id, State: state}})
+}
+
+func (n *node) report() protocol.NodeReport {
+	return protocol.NodeReport{
+		ID: n.id, HTTPPort: n.httpPort, Rack: n.rack, Label: n.label(), Version: n.version, State: shownNodeStates[n.state],
+		Health: n.health, Capacity: n.capacity, Granted: n.granted, Containers: int32(len(n.containers)), Usage: n.usage,
+	}
+}
+
+func (c *Core) appsInOrder() []*app {
+	return slices.SortedFunc(maps.Values(c.apps), func(a, b *app) int { return a.id().Compare(b.id()) })
+}
+
+func (c *Core) nodesInOrder() []*node {
+	return slices.SortedFunc(maps.Values(c.nodes), func(a, b *node) int { return a.id.Compare(b.id) })
+}

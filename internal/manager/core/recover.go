@@ -1,0 +1,130 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/internal/exit"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/scheduler"
+)
+
+// recover picks up where the previous manager stopped. Containers come back
+// later, as their nodes register.
+func (c *Core) recover(stored Stored) {
+	c.setLabels(stored.Labels)
+	for _, r := range stored.Nodes {
+		switch r.State {
+		case protocol.NodeLost:
+			c.departed = append(c.departed, c.addNode(r.ID, nodeLost))
+		case protocol.NodeShutdown:
+			c.departed = append(c.departed, c.addNode(r.ID, nodeShutdown))
+		default:
+			c.expect(r.ID)
+		}
+	}
+	for _, r := range stored.Apps {
+		c.recoverApp(r)
+	}
+	if c.nodeCounts[nodeExpected] > 0 && len(c.apps) > 0 {
+		c.after(&c.recovering, c.config.RecoveryWait, func() {})
+	}
+}
+
+func (c *Core) expect(nodeID id.Node) *node {
+	n := c.addNode(nodeID, nodeExpected)
+	c.after(&n.quiet, c.config.NodeExpiry, n.expire)
+	return n
+}
+
+func (c *Core) recoverApp(r Record) {
+	if r.Verdict.State != 0 {
+		// Its master, if it lingers, has had its say: the nodes will be told to end it.
+		a := c.addApp(r, appDraining, r.Verdict.State)
+		a.attempt = &attempt{app: a, state: attemptFinished}
+		last := a.attempt.report()
+		a.attempt.id = last.ID
+		if last.Finished.IsZero() {
+			a.attempt.close(attemptEnd{})
+		}
+		a.checkDrained()
+		return
+	}
+	a := c.addApp(r, appAccepted, protocol.AppAccepted)
+	a.admit(c.sched.Restore(c.now, a.admissionRequest(), r.Submission.Queue))
+	a.resumeAttempt()
+	a.armDeadlines()
+
+	last := a.attempt.report()
+	if last.Master == (id.Container{}) {
+		return
+	}
+	n := c.nodes[last.Node]
+	if n == nil {
+		n = c.expect(last.Node)
+	}
+	if n.state == nodeExpected {
+		n.awaited = append(n.awaited, a.attempt)
+	} else {
+		a.attempt.loseMaster(containerEnd{exit.Aborted, fmt.Sprintf("Its node %v is gone.", n.id)}, false)
+	}
+}
+
+// recoverContainers puts what a node reports to a restarted manager back on the
+// books. Whatever it leaves off is a stray.
+func (n *node) recoverContainers(r protocol.Registration) {
+	for _, held := range r.Containers {
+		a := n.core.apps[held.ID.App()]
+		if a == nil || a.decided() || held.ID.Epoch() >= n.core.reign.Epoch || n.core.containers[held.ID] != nil {
+			continue
+		}
+		wasMaster := slices.ContainsFunc(a.Attempts, func(t protocol.AttemptReport) bool { return t.Master == held.ID })
+		if wasMaster && held.ID.Attempt != a.attempt.id || !a.concerns(held.ID) {
+			continue
+		}
+		switch {
+		case !held.Ended:
+			n.adopt(a, held, wasMaster)
+		case wasMaster:
+			a.attempt.masterEnded(held.ContainerStatus, false)
+		default:
+			held.Diagnostics = protocol.Clip(held.Diagnostics, maxContainerDiagnosticsBytes)
+			a.tellEnded(held.ContainerStatus, n)
+		}
+	}
+	n.loseUnreportedMasters(containerEnd{exit.Aborted, fmt.Sprintf("Its node %v does not have it.", n.id)}, &r)
+}
+
+func (n *node) adopt(a *app, held protocol.HeldContainer, master bool) {
+	c := n.core
+	books := scheduler.Container{
+		ID: held.ID, Node: n.id, Size: held.Size, Priority: held.Priority, RequestID: held.RequestID,
+		Label: n.label(), Master: master, Granted: held.Created,
+	}
+	c.sched.Adopt(books)
+	k := c.track(books, containerRunning)
+	k.version, k.expires = held.Version, c.now.Add(c.config.GrantExpiry)
+	if _, released := a.inbox.released[k.ID]; released {
+		delete(a.inbox.released, k.ID)
+		a.release(k.ID)
+	} else if k.ID.Attempt != a.attempt.id {
+		a.inbox.inherited = append(a.inbox.inherited, k)
+		a.wakeMaster()
+	}
+}
+
+// loseUnreportedMasters fails the attempts whose masters were stored as being
+// on this node, now that it has registered without them, or will not (r is nil).
+func (n *node) loseUnreportedMasters(why containerEnd, r *protocol.Registration) {
+	for _, t := range n.awaited {
+		if !t.over() && t.master == nil {
+			t.loseMaster(why, r != nil && !slices.Contains(r.Apps, t.id.App))
+		}
+	}
+	n.awaited = nil
+}
+
+func (t *attempt) loseMaster(why containerEnd, neverRan bool) {
+	t.masterEnded(protocol.ContainerStatus{ID: t.report().Master, Ended: true, Exit: why.exit, Diagnostics: why.diagnostics}, neverRan)
+}

@@ -1,0 +1,187 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/bobbin-cluster/bobbin/internal/exit"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
+)
+
+// RegisterNode admits a node, or squares the books with one that was here before.
+func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welcome {
+	if err := c.checkRegistration(r); err != nil {
+		c.emit(Notice{"node refused", protocol.Clip(r.Node.String(), maxTextBytes), err.Error()})
+		return protocol.Welcome{Action: protocol.Shutdown, Message: err.Error()}
+	}
+	n := c.nodes[r.Node]
+	if n == nil {
+		n = c.addNode(r.Node, nodeExpected)
+		n.save()
+	}
+	// Containers can be taken back only once, and not after they were written off with their node.
+	recovering := n.state == nodeExpected
+	if !n.present() {
+		c.lastLease++
+		n.lease = c.lastLease
+	}
+	n.httpPort, n.rack, n.version, n.ownLabel, n.capacity = r.HTTPPort, rack, r.Version, r.Label, r.Capacity
+	n.confirmsKills = r.ConfirmsKills
+	n.pending, n.last, n.rung, n.strays = protocol.Orders{}, protocol.Orders{}, false, nil
+	n.heard(r.Health)
+	c.emit(Notice{"node registered", n.id.String(), fmt.Sprintf("%s, rack %s", c.sched.Config().Types.Format(n.capacity), rack)})
+
+	if recovering {
+		n.recoverContainers(r)
+	}
+	n.reconcile(r)
+	n.offer()
+	return protocol.Welcome{Lease: n.lease}
+}
+
+func (c *Core) checkRegistration(r protocol.Registration) error {
+	const sane = 1 << 40 // keeps the sum over every node far from overflowing
+	switch {
+	case r.Node.Host == "" || r.Node.Port <= 0:
+		return fmt.Errorf("a node needs a host and a port, but this one gave %q", r.Node)
+	case c.nodes[r.Node] == nil && len(c.nodes) >= maxNodes:
+		return fmt.Errorf("the cluster already has %d nodes, which is the limit", maxNodes)
+	case slices.Min(r.Capacity[:]) < 0 || slices.Max(r.Capacity[:]) > sane:
+		return fmt.Errorf("the node's size, %v, is impossible: check yarn.nodemanager.resource.*", r.Capacity)
+	}
+	if least := c.sched.Config().MinAllocation; r.Capacity[resource.Memory] < least[resource.Memory] || r.Capacity[resource.VCores] < least[resource.VCores] {
+		return fmt.Errorf("the node has %v, too little for the smallest container of %v: raise yarn.nodemanager.resource.memory-mb and "+
+			"cpu-vcores, or lower yarn.scheduler.minimum-allocation-mb and -vcores", r.Capacity, least)
+	}
+	if r.Label != nil && *r.Label != "" && !c.labels.has(*r.Label) {
+		return fmt.Errorf("the node claims the label %q, which the cluster lacks: add it with rmadmin -addToClusterNodeLabels", protocol.Clip(*r.Label, maxTextBytes))
+	}
+	return cmp.Or(checkLength("the node's host", r.Node.Host, maxTextBytes), checkLength("the node's version", r.Version, maxTextBytes))
+}
+
+// reconcile compares what a registering node holds with what the manager thinks
+// that it holds, and gives again the orders that it may have missed.
+func (n *node) reconcile(r protocol.Registration) {
+	wasReported := map[id.Container]bool{}
+	for _, k := range n.containers {
+		wasReported[k.ID], k.reported = k.reported, false
+	}
+	for _, held := range r.Containers {
+		n.observe(held.ContainerStatus)
+		if k := n.containers[held.ID]; k != nil && held.Version < k.version {
+			n.resize(k.grant())
+		}
+	}
+	for _, k := range inOrder(n.containers) {
+		switch {
+		case k.state == containerStopping:
+			n.kill(k.ID)
+		case wasReported[k.ID] && !k.reported:
+			// The room is not freed on this word alone: the registration may be
+			// a late copy of one from before the container started.
+			k.fire(containerStop, containerEnd{exit.Aborted, fmt.Sprintf("Its node %v restarted without it.", n.id)})
+		}
+	}
+	for _, appID := range r.Apps {
+		if a := n.core.apps[appID]; a == nil || a.state >= appDraining {
+			n.endApp(appID)
+		} else {
+			a.visit(n.id)
+		}
+	}
+}
+
+// Heartbeat takes a node's news and returns its orders.
+func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
+	n := c.nodes[h.Node]
+	if n == nil || !n.present() {
+		return protocol.Orders{Action: protocol.Resync, Message: "the manager has restarted, or had given this node up"}
+	}
+	repeated := protocol.NextResponseID(h.ResponseID) == n.last.ResponseID
+	if !repeated && h.ResponseID != n.last.ResponseID {
+		return protocol.Orders{Action: protocol.Resync, Message: fmt.Sprintf("heartbeat %d came where %d was expected", h.ResponseID, n.last.ResponseID)}
+	}
+	n.heard(h.Health)
+	n.usage = h.Usage
+	// A repeat is read too. Statuses only move forward, and Hadoop's nodes put
+	// fresh ones in a heartbeat that they repeat.
+	n.rung = n.rung || !repeated // this call takes the orders, so the node need not be woken
+	for _, status := range h.Containers {
+		n.observe(status)
+	}
+	if repeated {
+		return n.last
+	}
+	if !n.confirmsKills {
+		n.presumeKilled(h)
+	}
+	n.last, n.pending, n.rung = n.pending, protocol.Orders{}, false
+	n.last.ResponseID, n.last.Interval = protocol.NextResponseID(h.ResponseID), c.config.HeartbeatInterval
+	return n.last
+}
+
+// observe takes a node's word on one container.
+func (n *node) observe(status protocol.ContainerStatus) {
+	k := n.containers[status.ID]
+	switch {
+	case k == nil:
+		n.observeStray(status)
+	case status.Ended:
+		k.fire(containerExited, containerEnd{status.Exit, status.Diagnostics})
+	default:
+		k.reported = true
+		k.fire(containerSeen, containerEnd{})
+	}
+}
+
+// observeStray deals with a container that is on nobody's books. The node keeps
+// its end until its application ends, in case a master still waits to hear of it
+// from a restarted manager.
+func (n *node) observeStray(status protocol.ContainerStatus) {
+	_, known := n.strays[status.ID]
+	switch {
+	case status.Ended && known:
+		delete(n.strays, status.ID)
+		n.offer()
+	case !status.Ended && !known && len(n.strays) < maxStraysPerNode:
+		if n.strays == nil {
+			n.strays = map[id.Container]resource.Vector{}
+		}
+		n.strays[status.ID] = status.Size.Max(resource.Vector{}).Min(n.capacity)
+		n.kill(status.ID)
+		n.offer()
+	}
+	if status.Ended && n.core.apps[status.ID.App()] == nil {
+		n.forget(status.ID)
+	}
+}
+
+// presumeKilled ends what a Hadoop node was told to kill but does not have. Such
+// a node says nothing of a container that never started, but its heartbeats list
+// every one that lives.
+func (n *node) presumeKilled(h protocol.Heartbeat) {
+	if len(n.last.Kill) == 0 {
+		return
+	}
+	absent := map[id.Container]struct{}{}
+	for _, container := range n.last.Kill {
+		absent[container] = struct{}{}
+	}
+	for _, status := range h.Containers {
+		delete(absent, status.ID)
+	}
+	for _, container := range slices.SortedFunc(maps.Keys(absent), id.Container.Compare) {
+		n.observe(protocol.ContainerStatus{ID: container, Ended: true, Exit: exit.Aborted})
+	}
+}
+
+// UnregisterNode takes leave of a node that has stopped its containers.
+func (c *Core) UnregisterNode(nodeID id.Node) {
+	if n := c.nodes[nodeID]; n != nil {
+		n.fire(nodeLeft)
+	}
+}

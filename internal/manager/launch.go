@@ -1,0 +1,117 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+// startMaster has a node start a master, through the same protocol as masters use
+// for their own containers.
+func (m *Manager) startMaster(order core.StartMaster) {
+	err := m.launch(order)
+	m.tell(func(c *core.Core) {
+		if err == nil {
+			c.MasterStarted(order.Grant.ID)
+		} else {
+			c.MasterNotStarted(order.Grant.ID, err)
+		}
+	})
+}
+
+func (m *Manager) launch(order core.StartMaster) error {
+	grant := order.Grant
+	launch, err := m.masterLaunch(order)
+	if err != nil {
+		return err
+	}
+	request := &yarnpb.StartContainersRequest{StartContainerRequest: []*yarnpb.StartContainerRequest{{
+		ContainerLaunchContext: wire.EncodeLaunch(launch), ContainerToken: m.signGrant(grant),
+	}}}
+	node := ipc.NewClient(grant.Node.Address(), ipc.ClientOptions{Token: m.signNode(grant.ID.Attempt, grant)})
+	defer node.Close()
+	ctx, cancel := context.WithTimeout(m.ctx, m.settings.launchWait)
+	defer cancel()
+
+	unanswered := false
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := start(ctx, node, request)
+		_, refused := errors.AsType[*protocol.Refusal](err)
+		switch {
+		case err == nil:
+			return nil
+		case !refused:
+			unanswered = true
+		case errors.Is(err, protocol.ErrNotReady):
+		case unanswered && has(ctx, node, grant):
+			return nil // the token was refused as used, because an earlier call had arrived
+		default:
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return err
+		}
+		if wanted, _ := ask(m, func(c *core.Core) bool { return c.Launching(grant.ID) }); !wanted {
+			return err
+		}
+	}
+}
+
+// masterLaunch adds what only the manager can give a master: its token, and
+// the variables that Hadoop's masters expect.
+func (m *Manager) masterLaunch(order core.StartMaster) (protocol.Launch, error) {
+	launch, attempt := order.Launch, order.Grant.ID.Attempt
+	credentials, err := token.ParseCredentials(launch.Credentials)
+	if err != nil {
+		return launch, err
+	}
+	// A master that submits an application may pass its own token along.
+	credentials.Remove(token.KindMaster)
+	credentials.Set("", m.keys.Master.SignMaster(attempt))
+	launch.Credentials = credentials.Bytes()
+
+	added := []protocol.Variable{
+		{Name: "APP_SUBMIT_TIME_ENV", Value: strconv.FormatInt(order.Submitted.UnixMilli(), 10)},
+		{Name: "APPLICATION_WEB_PROXY_BASE", Value: "/proxy/" + attempt.App.String()},
+	}
+	launch.Env = append(slices.DeleteFunc(slices.Clone(launch.Env), func(v protocol.Variable) bool {
+		return slices.ContainsFunc(added, func(own protocol.Variable) bool { return own.Name == v.Name })
+	}), added...)
+	return launch, nil
+}
+
+func start(ctx context.Context, node *ipc.Client, request *yarnpb.StartContainersRequest) error {
+	answer, err := rpc.StartContainers.Call(ctx, node, request)
+	if failed := answer.GetFailedRequests(); len(failed) > 0 {
+		return wire.DecodeFailure(failed[0])
+	}
+	return err
+}
+
+func has(ctx context.Context, node *ipc.Client, grant protocol.Grant) bool {
+	request := &yarnpb.GetContainerStatusesRequest{ContainerId: []*yarnpb.ContainerId{wire.EncodeContainer(grant.ID)}}
+	answer, err := rpc.GetContainerStatuses.Call(ctx, node, request)
+	return err == nil && len(answer.GetStatus()) > 0
+}
+
+func (m *Manager) signGrant(grant protocol.Grant) *yarnpb.Token {
+	return m.keys.Container.SignGrant(m.codec, grant)
+}
+
+// signNode returns the token with which an attempt calls a grant's node.
+func (m *Manager) signNode(attempt id.Attempt, grant protocol.Grant) *yarnpb.Token {
+	return m.keys.Node.SignNode(token.NodeAccess{Attempt: attempt, Node: grant.Node, User: grant.User})
+}

@@ -1,0 +1,197 @@
+// Package ledger lays the manager's records out in the store.
+package ledger
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/manager/store"
+	"github.com/bobbin-cluster/bobbin/internal/manager/storepb"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+const (
+	clusterTable store.Table = "cluster" // one record under each of the keys below
+	nodeTable    store.Table = "nodes"   // host:port to Node
+	appTable     store.Table = "apps"    // application id to App, until it is retired
+	historyTable store.Table = "history" // finish time and application id to App
+	indexTable   store.Table = "index"   // application id to its key in the history
+	damagedTable store.Table = "damaged" // application id to a record that could not be read
+)
+
+var reignKey, keysKey, labelsKey, queuesKey = []byte("reign"), []byte("keys"), []byte("labels"), []byte("queues")
+
+// Ledger is the manager's durable memory. Reads are safe at any time; calls of
+// [Ledger.Save] must not overlap.
+type Ledger struct {
+	store *store.Store
+	codec wire.Codec
+	log   *slog.Logger
+
+	keep    int // how many finished applications
+	retired int // how many the history holds; -1 until it has been counted
+}
+
+// Open opens the ledger in dir. It keeps the last keep finished applications.
+func Open(dir string, codec wire.Codec, keep int, log *slog.Logger) (*Ledger, error) {
+	s, err := store.Open(dir, log)
+	if err != nil {
+		return nil, err
+	}
+	return &Ledger{store: s, codec: codec, log: log, keep: keep, retired: -1}, nil
+}
+
+// Close closes the ledger.
+func (l *Ledger) Close() error { return l.store.Close() }
+
+// BeginReign stores that a new manager has taken over, and returns its numbers.
+func (l *Ledger) BeginReign(now time.Time) (core.Reign, error) {
+	last := &storepb.Reign{}
+	found, err := l.get(clusterTable, reignKey, last)
+	if err != nil {
+		return core.Reign{}, err
+	}
+	reign := core.Reign{Cluster: max(now.UnixMilli(), last.GetClusterTimestamp()+1)}
+	if found {
+		reign.Epoch = last.GetEpoch() + 1
+	}
+	return reign, l.put(clusterTable, reignKey, &storepb.Reign{Epoch: reign.Epoch, ClusterTimestamp: reign.Cluster})
+}
+
+// Queues returns the last good queue configuration, or nil.
+func (l *Ledger) Queues() ([]byte, error) { return l.store.Get(clusterTable, queuesKey) }
+
+// SaveQueues stores a queue configuration that is in force.
+func (l *Ledger) SaveQueues(snapshot []byte) error {
+	return l.store.Commit([]store.Write{{Table: clusterTable, Key: queuesKey, Value: snapshot}})
+}
+
+// Load returns what a manager starts from. An application whose record cannot be
+// read comes back as failed, and the record is set aside.
+func (l *Ledger) Load(now time.Time) (stored core.Stored, err error) {
+	labels := &storepb.Labels{}
+	if _, err := l.get(clusterTable, labelsKey, labels); err != nil {
+		return stored, err
+	}
+	stored.Labels = decodeLabels(labels)
+
+	nodesErr := l.store.Scan(nodeTable, store.Ascending, func(key, value []byte) bool {
+		if m := new(storepb.Node); proto.Unmarshal(value, m) == nil {
+			stored.Nodes = append(stored.Nodes, core.NodeRecord{ID: wire.DecodeNode(m.GetId()), State: protocol.NodeState(m.GetState())})
+		} else {
+			l.log.Warn("a node's record is damaged; the node is unknown until it registers", "node", string(key))
+		}
+		return true
+	})
+	var damaged []store.Write
+	appsErr := l.store.Scan(appTable, store.Ascending, func(key, value []byte) bool {
+		record, err := l.decodeApp(value)
+		if err != nil {
+			record = failedRecord(decodeAppKey(key), record, now, err)
+			l.log.Error("an application's record cannot be read, so it has failed", "application", record.Submission.ID, "error", err)
+			damaged = append(damaged, store.Write{Table: damagedTable, Key: appKey(record.Submission.ID), Value: slices.Clone(value)})
+		}
+		stored.Apps = append(stored.Apps, record)
+		return true
+	})
+	if err := cmp.Or(nodesErr, appsErr); err != nil || len(damaged) == 0 {
+		return stored, err
+	}
+	return stored, l.store.Commit(damaged)
+}
+
+// Save carries out a core's saves, all of them or none.
+func (l *Ledger) Save(saves []core.Save) error {
+	var b batch
+	retired := 0
+	for _, save := range saves {
+		switch e := save.(type) {
+		case core.SaveApp:
+			key := appKey(e.Record.Submission.ID)
+			if !e.Retire {
+				b.put(appTable, key, l.encodeApp(e.Record))
+				continue
+			}
+			place := append(binary.BigEndian.AppendUint64(nil, uint64(e.Record.Verdict.Finished.UnixMilli())), key...)
+			b.put(historyTable, place, l.encodeApp(e.Record))
+			b.writes = append(b.writes, store.Write{Table: indexTable, Key: key, Value: place}, store.Write{Table: appTable, Key: key})
+			retired++
+		case core.SaveNode:
+			key := []byte(e.Record.ID.String())
+			if e.Delete {
+				b.writes = append(b.writes, store.Write{Table: nodeTable, Key: key})
+				continue
+			}
+			b.put(nodeTable, key, &storepb.Node{Id: wire.EncodeNode(e.Record.ID), State: uint32(e.Record.State)})
+		case core.SaveLabels:
+			b.put(clusterTable, labelsKey, encodeLabels(e.Labels))
+		}
+	}
+	if err := b.commit(l.store); err != nil {
+		return err
+	}
+	if retired > 0 {
+		if err := l.trimHistory(retired); err != nil {
+			l.log.Warn("old applications could not be dropped from the history", "error", err)
+		}
+	}
+	return nil
+}
+
+// batch gathers writes, and the first error in encoding them.
+type batch struct {
+	writes []store.Write
+	err    error
+}
+
+func (b *batch) put(table store.Table, key []byte, m proto.Message) {
+	value, err := proto.Marshal(m)
+	b.writes, b.err = append(b.writes, store.Write{Table: table, Key: key, Value: value}), cmp.Or(b.err, err)
+}
+
+func (b *batch) commit(s *store.Store) error {
+	if b.err != nil {
+		return b.err
+	}
+	return s.Commit(b.writes)
+}
+
+func (l *Ledger) put(table store.Table, key []byte, m proto.Message) error {
+	var b batch
+	b.put(table, key, m)
+	return b.commit(l.store)
+}
+
+func (l *Ledger) get(table store.Table, key []byte, m proto.Message) (found bool, err error) {
+	value, err := l.store.Get(table, key)
+	if err != nil || value == nil {
+		return false, err
+	}
+	if err := proto.Unmarshal(value, m); err != nil {
+		return false, errors.Join(fmt.Errorf("the record %q in the manager's store is damaged: restore the folder from a backup", key), err)
+	}
+	return true, nil
+}
+
+const appKeyBytes = 12
+
+// appKey sorts as application ids do.
+func appKey(app id.App) []byte {
+	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(nil, uint64(app.Cluster)), uint32(app.Seq))
+}
+
+func decodeAppKey(key []byte) id.App {
+	var whole [appKeyBytes]byte
+	copy(whole[:], key)
+	return id.App{Cluster: int64(binary.BigEndian.Uint64(whole[:])), Seq: int32(binary.BigEndian.Uint32(whole[8:]))}
+}

@@ -1,0 +1,62 @@
+package manager
+
+import (
+	"context"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/scheduler"
+)
+
+// serveAdmins adds the calls of operators.
+func (m *Manager) serveAdmins(s *ipc.Server) {
+	rpc.RefreshQueues.Handle(s, func(_ context.Context, caller ipc.Caller, _ *yarnpb.RefreshQueuesRequest) (*yarnpb.RefreshQueuesResponse, error) {
+		return &yarnpb.RefreshQueuesResponse{}, m.refreshQueues(caller)
+	})
+	// The ceiling is part of the one configuration that is validated as a whole.
+	rpc.RefreshClusterMaxPriority.Handle(s, func(_ context.Context, caller ipc.Caller, _ *yarnpb.RefreshClusterMaxPriorityRequest) (*yarnpb.RefreshClusterMaxPriorityResponse, error) {
+		return &yarnpb.RefreshClusterMaxPriorityResponse{}, m.refreshQueues(caller)
+	})
+	rpc.AddToClusterNodeLabels.Handle(s, m.addToClusterNodeLabels)
+	rpc.RemoveFromClusterNodeLabels.Handle(s, m.removeFromClusterNodeLabels)
+	rpc.ReplaceLabelsOnNodes.Handle(s, m.replaceLabelsOnNodes)
+}
+
+func (m *Manager) addToClusterNodeLabels(ctx context.Context, caller ipc.Caller, req *yarnpb.AddToClusterNodeLabelsRequest) (*yarnpb.AddToClusterNodeLabelsResponse, error) {
+	added := wire.Each(req.GetNodeLabels(), func(l *yarnpb.NodeLabel) scheduler.Partition {
+		return scheduler.Partition{Name: l.GetName(), Exclusive: l.GetIsExclusive()}
+	})
+	if len(added) == 0 {
+		added = wire.Each(req.GetDeprecatedNodeLabels(), func(name string) scheduler.Partition { return scheduler.Partition{Name: name, Exclusive: true} })
+	}
+	return &yarnpb.AddToClusterNodeLabelsResponse{}, m.as(ctx, caller, func(c *core.Core, user scheduler.User) error { return c.AddLabels(user, added) })
+}
+
+func (m *Manager) removeFromClusterNodeLabels(ctx context.Context, caller ipc.Caller, req *yarnpb.RemoveFromClusterNodeLabelsRequest) (*yarnpb.RemoveFromClusterNodeLabelsResponse, error) {
+	return &yarnpb.RemoveFromClusterNodeLabelsResponse{}, m.as(ctx, caller, func(c *core.Core, user scheduler.User) error {
+		return c.RemoveLabels(user, req.GetNodeLabels())
+	})
+}
+
+func (m *Manager) replaceLabelsOnNodes(ctx context.Context, caller ipc.Caller, req *yarnpb.ReplaceLabelsOnNodeRequest) (*yarnpb.ReplaceLabelsOnNodeResponse, error) {
+	changes := map[id.Node]string{}
+	for _, entry := range req.GetNodeToLabels() {
+		node := wire.DecodeNode(entry.GetNodeId())
+		switch labels := entry.GetNodeLabels(); len(labels) {
+		case 0:
+			changes[node] = ""
+		case 1:
+			changes[node] = labels[0]
+		default:
+			return nil, protocol.Refuse(protocol.ErrInvalid, "%v is given %d labels, but a node is in one partition", node, len(labels))
+		}
+	}
+	return &yarnpb.ReplaceLabelsOnNodeResponse{}, m.as(ctx, caller, func(c *core.Core, user scheduler.User) error {
+		return c.LabelNodes(user, changes, req.GetFailOnUnknownNodes())
+	})
+}

@@ -1,0 +1,104 @@
+package manager
+
+import (
+	"context"
+	"errors"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+// serveMasters adds the calls of applications' masters.
+func (m *Manager) serveMasters(s *ipc.Server) {
+	rpc.RegisterApplicationMaster.Handle(s, asMaster(m.registerApplicationMaster))
+	rpc.FinishApplicationMaster.Handle(s, asMaster(m.finishApplicationMaster))
+	rpc.AwaitNews.Handle(s, asMaster(m.awaitNews))
+	rpc.AllocateGangs.Handle(s, asMaster(m.allocate))
+	rpc.Allocate.Handle(s, asMaster(func(ctx context.Context, attempt id.Attempt, req *yarnpb.AllocateRequest) (*yarnpb.AllocateResponse, error) {
+		return m.allocate(ctx, attempt, &bobbinpb.AllocateGangsRequest{Allocate: req})
+	}))
+}
+
+// asMaster hands a call the attempt that the caller's token names. No message
+// in this protocol says who sends it.
+func asMaster[Req, Resp any](handle func(context.Context, id.Attempt, *Req) (*Resp, error)) func(context.Context, ipc.Caller, *Req) (*Resp, error) {
+	return func(ctx context.Context, caller ipc.Caller, req *Req) (*Resp, error) {
+		if caller.Token == nil {
+			return nil, protocol.Refuse(protocol.ErrDenied,
+				"this port serves applications' masters, which need their %s: clients use yarn.resourcemanager.address", token.KindMaster)
+		}
+		attempt, err := token.ParseMaster(caller.Token)
+		if err != nil {
+			return nil, err
+		}
+		return handle(ctx, attempt, req)
+	}
+}
+
+func (m *Manager) registerApplicationMaster(_ context.Context, attempt id.Attempt, req *yarnpb.RegisterApplicationMasterRequest) (*yarnpb.RegisterApplicationMasterResponse, error) {
+	var enrolment protocol.Enrolment
+	if err := m.do(func(c *core.Core) (err error) {
+		enrolment, err = c.RegisterMaster(attempt, wire.DecodeEndpoint(req))
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	answer := m.codec.EncodeEnrolment(enrolment, m.signGrant)
+	answer.NmTokensFromPreviousAttempts = m.nodeTokens(attempt, enrolment.Inherited)
+	return answer, nil
+}
+
+func (m *Manager) allocate(_ context.Context, attempt id.Attempt, req *bobbinpb.AllocateGangsRequest) (*yarnpb.AllocateResponse, error) {
+	call, err := m.codec.DecodeAllocate(req.GetAllocate(), req.GetGangAsks())
+	if err != nil {
+		return nil, err
+	}
+	var allocation protocol.Allocation
+	if err := m.do(func(c *core.Core) (err error) {
+		allocation, err = c.Allocate(attempt, call)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	answer := m.codec.EncodeAllocation(allocation, m.signGrant)
+	answer.NmTokens = m.nodeTokens(attempt, allocation.Granted, allocation.Inherited)
+	return answer, nil
+}
+
+// nodeTokens returns a token for each node among the placements. Hadoop sends
+// each only once; sending it with every grant leaves nothing to remember.
+func (m *Manager) nodeTokens(attempt id.Attempt, lists ...[]protocol.Placement) (tokens []*yarnpb.NMToken) {
+	seen := map[id.Node]bool{}
+	for _, placements := range lists {
+		for _, p := range placements {
+			if !seen[p.Node] {
+				seen[p.Node] = true
+				tokens = append(tokens, &yarnpb.NMToken{NodeId: wire.EncodeNode(p.Node), Token: m.signNode(attempt, p.Grant)})
+			}
+		}
+	}
+	return tokens
+}
+
+func (m *Manager) awaitNews(ctx context.Context, attempt id.Attempt, req *bobbinpb.AwaitRequest) (*bobbinpb.AwaitResponse, error) {
+	ready, err := await(ctx, m, m.masterBells, attempt.App, req.GetWaitMs(), func(c *core.Core) bool { return c.HasNews(attempt) })
+	return &bobbinpb.AwaitResponse{Ready: &ready}, err
+}
+
+func (m *Manager) finishApplicationMaster(ctx context.Context, attempt id.Attempt, req *yarnpb.FinishApplicationMasterRequest) (*yarnpb.FinishApplicationMasterResponse, error) {
+	err := m.durably(ctx, func(c *core.Core) error { return c.FinishMaster(attempt, wire.DecodeFarewell(req)) })
+	if errors.Is(err, protocol.ErrUnknownAttempt) {
+		// The answer to an earlier call may have been lost, and the application retired since.
+		if record, _ := m.retired(attempt.App); record.FinishedBy(attempt) {
+			err = nil
+		}
+	}
+	return &yarnpb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, err
+}

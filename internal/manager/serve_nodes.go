@@ -1,0 +1,56 @@
+package manager
+
+import (
+	"context"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+// serveNodes adds the calls of NodeManagers.
+func (m *Manager) serveNodes(s *ipc.Server) {
+	rpc.RegisterNodeManager.Handle(s, m.registerNodeManager)
+	rpc.NodeHeartbeat.Handle(s, m.nodeHeartbeat)
+	rpc.UnRegisterNodeManager.Handle(s, m.unRegisterNodeManager)
+	rpc.AwaitOrders.Handle(s, m.awaitOrders)
+}
+
+// registerNodeManager does not wait for the node's record to be stored: a full
+// disk must not keep nodes out, and losing the record costs only a shorter wait
+// for that node after a restart.
+func (m *Manager) registerNodeManager(ctx context.Context, _ ipc.Caller, req *yarnpb.RegisterNodeManagerRequest) (*yarnpb.RegisterNodeManagerResponse, error) {
+	registration := m.codec.DecodeRegistration(req)
+	rack := m.settings.racks.Rack(ctx, registration.Node)
+	welcome, err := ask(m, func(c *core.Core) protocol.Welcome { return c.RegisterNode(registration, rack) })
+	answer := wire.EncodeWelcome(welcome)
+	if welcome.Action == protocol.Proceed {
+		answer.ContainerTokenMasterKey = token.EncodeKey(m.keys.Container.Current())
+		answer.NmTokenMasterKey = token.EncodeKey(m.keys.Node.Current())
+	}
+	return answer, err
+}
+
+func (m *Manager) nodeHeartbeat(_ context.Context, _ ipc.Caller, req *yarnpb.NodeHeartbeatRequest) (*yarnpb.NodeHeartbeatResponse, error) {
+	heartbeat := m.codec.DecodeHeartbeat(req)
+	orders, err := ask(m, func(c *core.Core) protocol.Orders { return c.Heartbeat(heartbeat) })
+	return m.codec.EncodeOrders(orders, m.signGrant), err
+}
+
+func (m *Manager) unRegisterNodeManager(_ context.Context, _ ipc.Caller, req *yarnpb.UnRegisterNodeManagerRequest) (*yarnpb.UnRegisterNodeManagerResponse, error) {
+	return &yarnpb.UnRegisterNodeManagerResponse{}, m.do(func(c *core.Core) error {
+		c.UnregisterNode(wire.DecodeNode(req.GetNodeId()))
+		return nil
+	})
+}
+
+func (m *Manager) awaitOrders(ctx context.Context, _ ipc.Caller, req *bobbinpb.AwaitOrdersRequest) (*bobbinpb.AwaitResponse, error) {
+	node := wire.DecodeNode(req.GetNodeId())
+	ready, err := await(ctx, m, m.nodeBells, node, req.GetWaitMs(), func(c *core.Core) bool { return c.HasOrders(node) })
+	return &bobbinpb.AwaitResponse{Ready: &ready}, err
+}

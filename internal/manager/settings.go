@@ -1,0 +1,86 @@
+package manager
+
+import (
+	"math"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
+	"github.com/bobbin-cluster/bobbin/internal/scheduler"
+	"github.com/bobbin-cluster/bobbin/internal/topology"
+)
+
+// Settings are what a manager is started with.
+type Settings struct {
+	// Insecure allows addresses that other machines can reach.
+	Insecure bool
+	// Reload reads the configuration again, for a refresh of the queues.
+	Reload func() (*conf.Config, error)
+
+	config    *conf.Config
+	addresses conf.Addresses
+	bindHost  string // replaces the host of every address, if set
+	storeDir  string
+	types     resource.Types
+	core      core.Config
+	racks     *topology.Resolver
+	groups    *groups
+
+	keptApps   int // finished applications in the history
+	listedApps int // of those, how many one listing returns at most
+	// launchWait is how long a node that does not answer is asked to start a master.
+	launchWait time.Duration
+}
+
+// LoadSettings reads the manager's keys. It touches nothing, and leaves the
+// queues to [Start], which can fall back on stored ones.
+func LoadSettings(config *conf.Config) (Settings, error) {
+	r := config.Reader()
+	conf.CheckSecurity(r)
+	s := Settings{
+		Reload:     func() (*conf.Config, error) { return conf.Load(config.Dir()) },
+		config:     config,
+		addresses:  conf.ManagerAddresses(r),
+		bindHost:   r.Host("yarn.resourcemanager.bind-host", ""),
+		storeDir:   r.Path("yarn.resourcemanager.fs.state-store.uri", "${hadoop.tmp.dir}/yarn/system/rmstore"),
+		types:      conf.ResourceTypes(r),
+		core:       readCoreConfig(r),
+		racks:      topology.Load(r),
+		groups:     loadGroups(r),
+		keptApps:   int(r.Int("yarn.resourcemanager.state-store.max-completed-applications", 100_000, 0, math.MaxInt32)),
+		listedApps: int(r.Int("yarn.resourcemanager.max-completed-applications", 1000, 0, math.MaxInt32)),
+		launchWait: r.Interval("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute),
+	}
+	if key := "yarn.resourcemanager.ha.enabled"; r.Bool(key, false) {
+		r.Fail(key, "several managers would each run a cluster of their own: set it to false, and start one")
+	}
+	return s, r.Err()
+}
+
+func readCoreConfig(r *conf.Reader) core.Config {
+	const (
+		mostAttempts = 10_000 // each counted failure is stored
+		heartbeatKey = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"
+		expiryKey    = "yarn.nm.liveness-monitor.expiry-interval-ms"
+	)
+	c := core.DefaultConfig()
+	attempts := func(key string, def int32) int32 {
+		return int32(min(r.Int(key, int64(def), 1, math.MaxInt32), mostAttempts))
+	}
+	c.MaxAttempts = attempts("yarn.resourcemanager.am.max-attempts", c.MaxAttempts)
+	c.GlobalMaxAttempts = attempts("yarn.resourcemanager.am.global.max-attempts", c.MaxAttempts)
+	c.MasterExpiry = r.Interval("yarn.am.liveness-monitor.expiry-interval-ms", c.MasterExpiry)
+	c.GrantExpiry = r.Interval("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", c.GrantExpiry)
+	c.RecoveryWait = r.Millis("yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms", c.RecoveryWait)
+	c.EnforceACLs = r.Bool("yarn.acl.enable", false)
+	c.Admins = scheduler.ParseACL(r.ACL("yarn.admin.acl", "*"))
+
+	c.HeartbeatInterval = r.Interval(heartbeatKey, c.HeartbeatInterval)
+	c.NodeExpiry = r.Interval(expiryKey, c.NodeExpiry)
+	c.NodeSilence = min(max(c.NodeSilence, 3*c.HeartbeatInterval), c.NodeExpiry)
+	if c.NodeExpiry <= c.HeartbeatInterval {
+		r.Fail(expiryKey, "every node would be lost between two heartbeats: make it longer than %s (%v)", heartbeatKey, c.HeartbeatInterval)
+	}
+	return c
+}

@@ -1,0 +1,111 @@
+// Package web serves the manager over HTTP: YARN's REST API, with Hadoop's paths,
+// field names and error bodies.
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/manager"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+// Server is a running web server.
+type Server struct {
+	manager *manager.Manager
+	http    *http.Server
+	done    chan struct{}
+}
+
+// Start serves a manager on its web port until [Server.Close].
+func Start(m *manager.Manager, log *slog.Logger) *Server {
+	s := &Server{manager: m, done: make(chan struct{})}
+	s.http = &http.Server{
+		Handler:           http.NewCrossOriginProtection().Handler(s.routes()),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	go func() {
+		defer close(s.done)
+		if err := s.http.Serve(m.WebListener()); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+			log.Error("the web server has stopped", "error", err)
+		}
+	}()
+	return s
+}
+
+// Close stops serving.
+func (s *Server) Close() error {
+	err := s.http.Close()
+	<-s.done
+	if errors.Is(err, net.ErrClosed) {
+		return nil // the manager, which owns the port, closed it first
+	}
+	return err
+}
+
+func (s *Server) routes() http.Handler {
+	const root = "/ws/v1/cluster"
+	mux := http.NewServeMux()
+	route := func(method, path string, h http.Handler) {
+		mux.Handle(method+" "+path, h)
+		mux.Handle(method+" "+path+"/{$}", h) // scripts often end a path with a slash
+	}
+	route(http.MethodGet, root, rest(s.info))
+	route(http.MethodGet, root+"/info", rest(s.info))
+	route(http.MethodGet, root+"/metrics", rest(s.metrics))
+	route(http.MethodGet, root+"/apps", rest(s.apps))
+	route(http.MethodGet, root+"/apps/{id}", rest(s.app))
+	route(http.MethodPost, root+"/apps/new-application", rest(s.newApplication))
+	mux.Handle("GET /{$}", http.RedirectHandler(root+"/apps", http.StatusFound))
+	return mux
+}
+
+// rest serves what answer returns as JSON, or its error as Hadoop would.
+func rest[T any](answer func(*http.Request) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json;charset=utf-8")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-cache")
+		body, err := answer(r)
+		// An error in writing means that the client has gone.
+		if err == nil {
+			_ = json.NewEncoder(w).Encode(body)
+			return
+		}
+		status, failure := describe(err)
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(failure)
+	})
+}
+
+type failure struct {
+	RemoteException struct {
+		Exception     string `json:"exception"`
+		Message       string `json:"message"`
+		JavaClassName string `json:"javaClassName"`
+	}
+}
+
+func describe(err error) (int, failure) {
+	status, pkg, class := http.StatusInternalServerError, "java.io.", "IOException"
+	switch {
+	case errors.Is(err, protocol.ErrUnknownApp):
+		status, pkg, class = http.StatusNotFound, "org.apache.hadoop.yarn.webapp.", "NotFoundException"
+	case errors.Is(err, protocol.ErrInvalid):
+		status, pkg, class = http.StatusBadRequest, "org.apache.hadoop.yarn.webapp.", "BadRequestException"
+	}
+	var f failure
+	f.RemoteException.Exception, f.RemoteException.JavaClassName, f.RemoteException.Message = class, pkg+class, err.Error()
+	return status, f
+}
+
+func badRequest(err error) error { return protocol.Refuse(protocol.ErrInvalid, "%v", err) }
