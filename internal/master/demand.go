@@ -39,6 +39,9 @@ func (c *Core) Cancel(want WantID) {
 // Survey tells the core which rack each node is in, which no grant says.
 func (c *Core) Survey(nodes []protocol.NodeReport) {
 	for _, node := range nodes {
+		if node.Rack == "" {
+			continue // a restarted manager knows no rack for a node that never came back
+		}
 		c.demand.racks[node.ID.String()] = []string{node.Rack}
 		if racks := c.demand.racks[node.ID.Host]; !slices.Contains(racks, node.Rack) {
 			c.demand.racks[node.ID.Host] = append(racks, node.Rack)
