@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
@@ -81,7 +83,7 @@ func (m *Master) serve(at id.Node, n *node) {
 			}
 			continue
 		}
-		if conn == nil || token != dialed {
+		if conn == nil || !proto.Equal(token, dialed) {
 			hangUp()
 			conn, dialed = m.cluster.Dial(at.Address(), token), token
 		}

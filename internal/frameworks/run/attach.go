@@ -93,10 +93,9 @@ type narrator struct {
 }
 
 func (n *narrator) narrate(report client.Report) {
-	if asked := n.spec.Priority; asked != nil && !n.saidPriority && report.State != client.StateNew && report.State != client.StateNewSaving {
-		if n.saidPriority = true; report.Priority < *asked {
-			n.console.Sayf("the cluster lowered --priority %d to %d, its ceiling (yarn.cluster.max-application-priority)", *asked, report.Priority)
-		}
+	if !n.saidPriority {
+		n.saidPriority = true
+		n.console.SayIfLowered(n.spec, report)
 	}
 	if report.State.Ended() {
 		return

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
 
@@ -51,6 +52,13 @@ func sameFile(a, b io.Writer) bool {
 func (c *Console) Sayf(format string, args ...any) {
 	// If standard error is gone, there is nowhere left to say so.
 	_, _ = io.WriteString(c.stderr.lines(""), "bobbin: "+text.Block(fmt.Sprintf(format, args...))+"\n")
+}
+
+// SayIfLowered tells the user if a job's first report shows a lower priority than they asked for.
+func (c *Console) SayIfLowered(spec Spec, report client.Report) {
+	if asked := spec.Priority; asked != nil && report.Priority < *asked {
+		c.Sayf("the cluster lowered --priority %d to %d, its ceiling (yarn.cluster.max-application-priority)", *asked, report.Priority)
+	}
 }
 
 // of returns the way in for one of a job's tasks. A person at a terminal is

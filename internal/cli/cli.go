@@ -1,0 +1,120 @@
+// Package cli is the bobbin command, with a file for each of its commands.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bobbin-cluster/bobbin/internal/frameworks/run"
+	"github.com/bobbin-cluster/bobbin/internal/text"
+)
+
+// The exit codes of Bobbin's own commands. Those of the yarn command are in yarn.go.
+const (
+	codeFailure = 1
+	codeUsage   = 2
+)
+
+// exitError ends the program with a code. If it has no cause, all is said already.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.cause) }
+func (e exitError) Unwrap() error { return e.cause }
+
+func usageErrorf(cmd *cobra.Command, format string, args ...any) error {
+	return exitError{codeUsage, fmt.Errorf("%w\nSee `%s --help`", fmt.Errorf(format, args...), cmd.CommandPath())}
+}
+
+// Main runs the command line, and returns its exit code.
+func Main(args []string) int {
+	var err error
+	if len(args) > 0 && args[0] == run.MasterCommand {
+		// What follows is a user's command, which no parser may look at.
+		err = run.Master(context.Background(), args[1:])
+	} else {
+		root := newRoot()
+		root.SetArgs(args)
+		err = root.Execute()
+	}
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit = exitError{codeFailure, err}
+	}
+	if exit.cause != nil {
+		complain(exit.cause)
+	}
+	return exit.code
+}
+
+func complain(err error) { fmt.Fprintln(os.Stderr, "bobbin:", text.Block(err.Error())) }
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "bobbin",
+		Short:         "Hadoop YARN in one binary",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
+	root.PersistentFlags().String(confFlag, "", "`folder` of Hadoop configuration files")
+	root.AddCommand(
+		newUp(), newResourceManager(), newNodeManager(), newRun(), newWhy(), newConfig(), newVersion(),
+		newApplication(), newNode(), newQueue(), newLogs(), newRMAdmin(),
+	)
+	return root
+}
+
+const confFlag = "conf"
+
+// confDir returns the value of --conf, which every command takes.
+func confDir(cmd *cobra.Command) string { return cmd.Flag(confFlag).Value.String() }
+
+// exactArgs is cobra's check of that name, as a usage error.
+func exactArgs(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) > n:
+			return usageErrorf(cmd, "unexpected argument %q", args[n])
+		case len(args) < n:
+			return usageErrorf(cmd, "an argument is missing: the form is `%s`", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// signalError is the cause of a context that a signal ended.
+type signalError struct{ signal syscall.Signal }
+
+func (e signalError) Error() string { return e.signal.String() }
+
+// code returns what a shell reports of a process that the signal killed.
+func (e signalError) code() int { return 128 + int(e.signal) }
+
+// untilSignal returns a context that ends when the user or the system asks the
+// program to stop. A second signal kills it, should stopping take too long.
+func untilSignal(parent context.Context) context.Context {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		received, _ := (<-signals).(syscall.Signal)
+		signal.Stop(signals)
+		cancel(signalError{received})
+	}()
+	return ctx
+}
