@@ -3,6 +3,7 @@ package ipc
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/exception"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipcpb"
@@ -58,7 +59,8 @@ func (e notServed) Unwrap() []error { return []error{e.refusal, ErrNotServed} }
 
 // refusalIn returns the refusal that the header of an exception stands for.
 func refusalIn(h *ipcpb.RpcResponseHeader) error {
-	refusal := exception.Refusal(h.GetExceptionClassName(), h.GetErrorMsg())
+	message, _, _ := strings.Cut(h.GetErrorMsg(), "\n\tat ") // Hadoop appends a stack trace
+	refusal := exception.Refusal(h.GetExceptionClassName(), message)
 	switch h.GetExceptionClassName() {
 	case classNoSuchMethod, classNoSuchProtocol:
 		return notServed{refusal}

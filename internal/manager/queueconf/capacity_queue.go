@@ -228,5 +228,5 @@ func (p *parser) acl(key string) *scheduler.ACL {
 	if !p.Has(key) {
 		return nil
 	}
-	return new(parseACL(p.ACL(key, "")))
+	return new(scheduler.ParseACL(p.ACL(key, "")))
 }

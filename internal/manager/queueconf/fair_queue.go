@@ -104,7 +104,7 @@ func (p *parser) fairACL(e *conf.Element, owner string) *scheduler.ACL {
 		return nil
 	}
 	p.place(e, e.Name+owner)
-	return new(parseACL(e.Text))
+	return new(scheduler.ParseACL(e.Text))
 }
 
 // checkFairQueue warns of settings that load but cannot do what they say.

@@ -78,16 +78,14 @@ func (p *parser) gatherCapacity(site *conf.Config) error {
 
 // misplaced says what to do with a key in capacity-scheduler.xml that lacks its prefix.
 func misplaced(key string) string {
-	if strings.HasPrefix(key, "root.") {
-		return "write " + conf.Printable(capacityPrefix+key)
+	switch right := RightKey(key); {
+	case right == "":
+		return "that file holds the keys under " + capacityPrefix + "*, and others belong in yarn-site.xml"
+	case strings.HasPrefix(right, capacityPrefix):
+		return "write " + conf.Printable(right)
+	default:
+		return "set " + conf.Printable(right) + " in yarn-site.xml"
 	}
-	if site := nearestSiteKey(key); site != "" {
-		return "set " + site + " in yarn-site.xml"
-	}
-	if parts := strings.SplitN(key, ".", 4); len(parts) == 4 && nearest(strings.Join(parts[:3], "."), capacityPrefix) != "" {
-		return "write " + conf.Printable(capacityPrefix+parts[3])
-	}
-	return "that file holds the keys under " + capacityPrefix + "*, and others belong in yarn-site.xml"
 }
 
 // gatherRules puts the text of a file of mapping rules where inline rules would be.

@@ -69,6 +69,20 @@ func nearestSiteKey(key string) string {
 	return "yarn.scheduler." + bound
 }
 
+// RightKey returns the scheduler's key that is meant by one with a wrong prefix, or "".
+func RightKey(key string) string {
+	if strings.HasPrefix(key, "root.") {
+		return capacityPrefix + key
+	}
+	right := nearestSiteKey(key)
+	if parts := strings.SplitN(key, ".", 4); right == "" && len(parts) == 4 {
+		if prefix := nearest(strings.Join(parts[:3], "."), capacityPrefix, fairPrefix); prefix != "" {
+			return prefix + parts[3]
+		}
+	}
+	return right
+}
+
 // warnOfUnread explains each of the schedulers' keys that nothing has read.
 func (p *parser) warnOfUnread() {
 	const maxExplained = 500 // each costs a search
