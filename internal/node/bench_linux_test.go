@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	. "github.com/bobbin-cluster/bobbin/internal/node/nodetest"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 )
 
 // BenchmarkContainers runs `true` eight at a time, from startContainers to the
@@ -26,7 +26,7 @@ func BenchmarkContainers(b *testing.B) {
 		for range b.N {
 			group.Go(run)
 		}
-		Must(b, group.Wait())
+		nodetest.Must(b, group.Wait())
 		return float64(b.N) / time.Since(began).Seconds()
 	}
 	c := startCluster(b)

@@ -20,7 +20,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node"
-	. "github.com/bobbin-cluster/bobbin/internal/node/nodetest"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
@@ -88,13 +88,13 @@ func newCluster(t testing.TB) *cluster {
 	config.Set("yarn.resourcemanager.resource-tracker.address", c.serve("127.0.0.1:0", true))
 	var err error
 	c.settings, err = node.LoadSettings(config)
-	Must(t, err)
+	nodetest.Must(t, err)
 	t.Cleanup(func() {
 		if c.node != nil {
-			Must(t, c.node.Shutdown())
+			nodetest.Must(t, c.node.Shutdown())
 		}
 		c.server.Close()
-		NoSurvivors(t, c.dir)
+		nodetest.NoSurvivors(t, c.dir)
 	})
 	return c
 }
@@ -109,7 +109,7 @@ func (c *cluster) startNode() {
 	c.t.Helper()
 	var err error
 	c.node, err = node.Start(c.settings, slog.New(slog.DiscardHandler))
-	Must(c.t, err)
+	nodetest.Must(c.t, err)
 	<-c.node.Registered()
 	c.client = c.dial(c.nodeToken(attempt))
 }
@@ -131,7 +131,7 @@ func (c *cluster) dial(t *yarnpb.Token) *ipc.Client {
 
 func (c *cluster) serve(address string, doorbell bool) string {
 	l, err := net.Listen("tcp", address)
-	Must(c.t, err)
+	nodetest.Must(c.t, err)
 	c.server = ipc.NewServer(ipc.ServerOptions{Log: slog.New(slog.DiscardHandler)})
 	rpc.RegisterNodeManager.Handle(c.server, c.register)
 	rpc.NodeHeartbeat.Handle(c.server, c.heartbeat)
@@ -218,7 +218,7 @@ func (c *cluster) until(ctx context.Context, happened func() bool) bool {
 // await waits for a state of the manager. happened runs under its lock.
 func (c *cluster) await(what string, happened func() bool) {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), nodetest.Patience)
 	defer cancel()
 	if !c.until(ctx, happened) {
 		c.t.Errorf("gave up waiting until %s", what)
@@ -280,7 +280,7 @@ func firstFailure(failed []*yarnpb.ContainerExceptionMap, err error) error {
 func (c *cluster) launch(launch protocol.Launch) id.Container {
 	c.t.Helper()
 	g := c.grant()
-	Must(c.t, start(c.client, c.sign(g), launch))
+	nodetest.Must(c.t, start(c.client, c.sign(g), launch))
 	return g.ID
 }
 
@@ -298,9 +298,9 @@ func (c *cluster) read(container id.Container, offset int64, attached bool) *bob
 	c.t.Helper()
 	answer, err := rpc.ReadLogs.Call(context.Background(), c.client, &bobbinpb.ReadLogsRequest{
 		ContainerId: wire.EncodeContainer(container), Cursors: []*bobbinpb.LogCursor{{Name: new("stdout"), Offset: &offset}},
-		WaitMs: new(int32(Patience.Milliseconds())), Attached: &attached,
+		WaitMs: new(int32(nodetest.Patience.Milliseconds())), Attached: &attached,
 	})
-	Must(c.t, err)
+	nodetest.Must(c.t, err)
 	return answer
 }
 

@@ -22,7 +22,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node/launch"
-	. "github.com/bobbin-cluster/bobbin/internal/node/nodetest"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
@@ -47,9 +47,9 @@ func (c *cluster) expect(container id.Container, want exit.Status, diagnostics .
 
 func (c *cluster) file(name, text string) protocol.File {
 	path := filepath.Join(c.dir, filepath.Base(name))
-	Must(c.t, os.WriteFile(path, []byte(text), 0o600))
+	nodetest.Must(c.t, os.WriteFile(path, []byte(text), 0o600))
 	info, err := os.Stat(path)
-	Must(c.t, err)
+	nodetest.Must(c.t, err)
 	return protocol.File{Name: name, Source: url.URL{Scheme: "file", Path: path}, Kind: protocol.Plain, Modified: info.ModTime()}
 }
 
@@ -62,14 +62,14 @@ func TestContainerRunsItsFilesAndLeavesOnlyLogs(t *testing.T) {
 	})
 	c.expect(container, exit.Success)
 	c.order(func(o *protocol.Orders) { o.EndApps = []id.App{attempt.App} })
-	Eventually(t, "the application's folder is gone", func() bool {
+	nodetest.Eventually(t, "the application's folder is gone", func() bool {
 		_, err := os.Lstat(c.appDir())
 		return err != nil
 	})
 
 	anyone := c.dial(nil)
 	list, err := rpc.ListLogs.Call(t.Context(), anyone, &bobbinpb.ListLogsRequest{ApplicationId: wire.EncodeApp(attempt.App)})
-	Must(t, err)
+	nodetest.Must(t, err)
 	if logs := list.GetContainers(); len(logs) != 1 || !logs[0].GetEnded() || len(logs[0].GetFiles()) != 2 {
 		t.Errorf("listed %v", logs)
 	}
@@ -77,7 +77,7 @@ func TestContainerRunsItsFilesAndLeavesOnlyLogs(t *testing.T) {
 		t.Errorf("read %v", answer)
 	}
 	page, err := http.Get(wire.LogURL(c.node.ID(), c.node.HTTPPort(), container, "ada") + "/stdout")
-	Must(t, err)
+	nodetest.Must(t, err)
 	defer page.Body.Close()
 	if text, _ := io.ReadAll(page.Body); string(text) != "hello ada\n" {
 		t.Errorf("the page says %q", text)
@@ -97,7 +97,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	c.expect(c.launch(command(`kill -KILL \$PPID; sleep 600`)), 154, "shim")
 	c.expect(c.launch(protocol.Launch{}), exit.Invalid, "no command")
 	missing := c.file("job.jar", "")
-	Must(t, os.Remove(missing.Source.Path))
+	nodetest.Must(t, os.Remove(missing.Source.Path))
 	c.expect(c.launch(protocol.Launch{Command: []string{"true"}, Files: []protocol.File{missing}}), exit.Invalid, "job.jar", "no such file")
 }
 
@@ -106,7 +106,7 @@ func TestEachKillHasItsStatus(t *testing.T) {
 	c := startCluster(t)
 	const forever = "echo up; sleep 600"
 	stopped, killed, signalled, outlived, unstarted := c.run(forever), c.run(forever), c.run(forever), c.run(forever), c.grant()
-	Must(t, stop(c.client, stopped))
+	nodetest.Must(t, stop(c.client, stopped))
 	c.expect(stopped, exit.KilledByMaster)
 	c.order(func(o *protocol.Orders) { o.Kill = []id.Container{killed, unstarted.ID} })
 	c.expect(killed, exit.KilledByManager)
@@ -115,7 +115,7 @@ func TestEachKillHasItsStatus(t *testing.T) {
 		t.Errorf("a start after the kill: %v", err)
 	}
 	_, err := rpc.NodeSignalToContainer.Call(t.Context(), c.client, wire.EncodeSignal(protocol.ContainerSignal{ID: signalled, Signal: protocol.GracefulShutdown}))
-	Must(t, err)
+	nodetest.Must(t, err)
 	c.expect(signalled, 143)
 	c.order(func(o *protocol.Orders) { o.EndApps = []id.App{attempt.App} })
 	c.expect(outlived, exit.KilledAfterApp)
@@ -138,7 +138,7 @@ func TestBadTokensStartNothing(t *testing.T) {
 	enlarged := altered(func(g *protocol.Grant) { g.Size = resource.Of(8192, 8) })
 	enlarged.Password = good().Password
 	used := c.grant()
-	Must(t, start(c.client, c.sign(used), command("exit 5")))
+	nodetest.Must(t, start(c.client, c.sign(used), command("exit 5")))
 	c.expect(used.ID, 5)
 
 	witness := filepath.Join(c.dir, "started")
@@ -169,10 +169,10 @@ func TestBadTokensStartNothing(t *testing.T) {
 	}
 
 	statuses, err := rpc.GetContainerStatuses.Call(t.Context(), c.client, &yarnpb.GetContainerStatusesRequest{ContainerId: []*yarnpb.ContainerId{wire.EncodeContainer(used.ID)}})
-	if Must(t, err); len(statuses.GetStatus()) != 1 || statuses.GetStatus()[0].GetExitStatus() != 5 {
+	if nodetest.Must(t, err); len(statuses.GetStatus()) != 1 || statuses.GetStatus()[0].GetExitStatus() != 5 {
 		t.Errorf("the status after a refused reuse is %v", statuses)
 	}
-	Must(t, c.node.Shutdown())
+	nodetest.Must(t, c.node.Shutdown())
 	if _, err := os.Stat(witness); err == nil || len(c.ended) != 1 {
 		t.Errorf("something ran: %v", c.ended)
 	}
@@ -182,7 +182,7 @@ func TestResizeByEitherRoute(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t)
 	g := c.grant()
-	Must(t, start(c.client, c.sign(g), command("sleep 600")))
+	nodetest.Must(t, start(c.client, c.sign(g), command("sleep 600")))
 	update := func(g protocol.Grant) error {
 		answer, err := rpc.UpdateContainer.Call(t.Context(), c.client, &yarnpb.ContainerUpdateRequest{UpdateContainerToken: []*yarnpb.Token{c.sign(g)}})
 		return firstFailure(answer.GetFailedRequests(), err)
@@ -190,10 +190,10 @@ func TestResizeByEitherRoute(t *testing.T) {
 	g.Size, g.Version = resource.Of(256, 1), 1
 	c.order(func(o *protocol.Orders) { o.Resize = []protocol.Grant{g} })
 	c.await("the first size is reported", func() bool { return c.live[g.ID].Size == g.Size })
-	Must(t, update(g))
+	nodetest.Must(t, update(g))
 	old := g
 	g.Size, g.Version = resource.Of(512, 2), 2
-	Must(t, update(g))
+	nodetest.Must(t, update(g))
 	c.await("the second size is reported", func() bool { return c.live[g.ID].Size == g.Size })
 	if err := update(old); !errors.Is(err, protocol.ErrBadToken) {
 		t.Errorf("an old version: %v", err)
@@ -207,11 +207,11 @@ func TestPacedOutputWaitsForItsReaderAcrossARestart(t *testing.T) {
 	container := c.run(fmt.Sprint("head -c ", totalBytes, " /dev/zero"), protocol.Variable{Name: "BOBBIN_PACED_OUTPUT", Value: "1"})
 	written := func() int64 {
 		info, err := os.Stat(c.logFile(container, "stdout"))
-		Must(t, err)
+		nodetest.Must(t, err)
 		return info.Size()
 	}
-	Eventually(t, "the window is full", func() bool { return written() >= launch.PaceWindowBytes })
-	Must(t, c.node.Close())
+	nodetest.Eventually(t, "the window is full", func() bool { return written() >= launch.PaceWindowBytes })
+	nodetest.Must(t, c.node.Close())
 	c.startNode()
 	if written() != launch.PaceWindowBytes {
 		t.Fatalf("%d bytes were written with no reader", written())
@@ -276,13 +276,13 @@ func TestKillsAtRandomMomentsLeaveNothing(t *testing.T) {
 				if e := status.Exit; e != exit.Success && e != exit.Aborted && e != exit.KilledByMaster && e != exit.KilledByManager {
 					t.Errorf("%q ended with %v: %s", launch.Command, e, status.Diagnostics)
 				}
-				NoSurvivors(t, filepath.Join(c.appDir(), g.ID.String()))
+				nodetest.NoSurvivors(t, filepath.Join(c.appDir(), g.ID.String()))
 			}
 		})
 	}
 	group.Wait()
 
-	NoSurvivors(t, c.dir)
+	nodetest.NoSurvivors(t, c.dir)
 	ends := map[exit.Status]int{}
 	c.with(func() {
 		for _, status := range c.ended {
@@ -296,7 +296,7 @@ func TestKillsAtRandomMomentsLeaveNothing(t *testing.T) {
 	if folders, _ := filepath.Glob(filepath.Join(c.appDir(), "container_*")); len(folders) > 0 {
 		t.Errorf("folders were left: %v", folders)
 	}
-	Eventually(t, "every record is gone", func() bool {
+	nodetest.Eventually(t, "every record is gone", func() bool {
 		records, err := os.ReadDir(filepath.Join(c.settings.RecoveryDir, "containers"))
 		return err == nil && len(records) == 0
 	})
@@ -304,5 +304,5 @@ func TestKillsAtRandomMomentsLeaveNothing(t *testing.T) {
 
 func TestAsOrdinaryUser(t *testing.T) {
 	t.Parallel()
-	AsOrdinaryUser(t, "LeavesOnlyLogs|KillsAtRandom|Adopts")
+	nodetest.AsOrdinaryUser(t, "LeavesOnlyLogs|KillsAtRandom|Adopts")
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node"
-	. "github.com/bobbin-cluster/bobbin/internal/node/nodetest"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim/proc"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
@@ -25,11 +25,11 @@ import (
 // in the background, and with a descriptor left open.
 func (c *cluster) startDaemon(binary string) *exec.Cmd {
 	settings, err := json.Marshal(c.settings)
-	Must(c.t, err)
+	nodetest.Must(c.t, err)
 	daemon := exec.Command("bash", "-c", `trap '' INT HUP QUIT TSTP; exec 7</dev/null; exec "$0"`, binary)
 	daemon.Env, daemon.Stderr = append(os.Environ(), daemonVariable+"="+string(settings)), os.Stderr
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	Must(c.t, daemon.Start())
+	nodetest.Must(c.t, daemon.Start())
 	c.t.Cleanup(func() {
 		_ = daemon.Process.Kill() // it may be dead already
 		_ = daemon.Wait()
@@ -43,12 +43,12 @@ func TestNewDaemonAdoptsWhatAKilledOneLeft(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	c.keep = true
-	c.settings.Grace = Patience
+	c.settings.Grace = nodetest.Patience
 	daemon, name := c.startDaemon(os.Args[0]), c.nodeID()
 	gate := func(name string) string {
 		return "until [ -e " + filepath.Join(c.dir, name) + " ]; do sleep 0.01; done"
 	}
-	open := func(name string) { Must(t, os.WriteFile(filepath.Join(c.dir, name), nil, 0o600)) }
+	open := func(name string) { nodetest.Must(t, os.WriteFile(filepath.Join(c.dir, name), nil, 0o600)) }
 	before := c.run("echo up; exit 2")
 	meanwhile := c.run("echo up; " + gate("down") + "; echo last words >&2; exit 7")
 	after := c.run("echo up; " + gate("back") + "; exit 9")
@@ -56,15 +56,15 @@ func TestNewDaemonAdoptsWhatAKilledOneLeft(t *testing.T) {
 	signalled := c.run("echo up; sleep 600")
 	dying := c.run("trap 'touch <LOG_DIR>/asked; " + gate("back") + "; exit' TERM; echo up; while :; do sleep 0.01; done")
 	c.expect(before, 2)
-	Must(t, stop(c.client, dying))
-	AwaitFile(t, c.logFile(dying, "asked"))
+	nodetest.Must(t, stop(c.client, dying))
+	nodetest.AwaitFile(t, c.logFile(dying, "asked"))
 	family := proc.NewTree().Descendants(daemon.Process.Pid)
 
-	Must(t, syscall.Kill(-daemon.Process.Pid, syscall.SIGKILL)) // its whole group, as a terminal would
+	nodetest.Must(t, syscall.Kill(-daemon.Process.Pid, syscall.SIGKILL)) // its whole group, as a terminal would
 	_ = daemon.Wait()
 	c.with(func() { clear(c.ended) })
 	open("down")
-	Eventually(t, "a container ends with no daemon", func() bool { return len(Inside(filepath.Join(c.appDir(), meanwhile.String()))) == 0 })
+	nodetest.Eventually(t, "a container ends with no daemon", func() bool { return len(nodetest.Inside(filepath.Join(c.appDir(), meanwhile.String()))) == 0 })
 	c.startNode()
 	if c.node.ID() != name || len(c.registration.Containers) != 6 || len(c.registration.Apps) != 1 {
 		t.Errorf("%v came back as %+v", name, c.registration)
@@ -74,14 +74,14 @@ func TestNewDaemonAdoptsWhatAKilledOneLeft(t *testing.T) {
 	open("back")
 	c.expect(after, 9)
 	c.expect(dying, exit.KilledByMaster)
-	Must(t, stop(c.client, stopped))
+	nodetest.Must(t, stop(c.client, stopped))
 	c.expect(stopped, exit.KilledByMaster)
 	c.order(func(o *protocol.Orders) {
 		o.Signals = []protocol.ContainerSignal{{ID: signalled, Signal: protocol.ForcefulShutdown}}
 	})
 	c.expect(signalled, 137)
 	for _, p := range family {
-		Eventually(t, "the old daemon's shims are gone", func() bool {
+		nodetest.Eventually(t, "the old daemon's shims are gone", func() bool {
 			now, ok := p.Current()
 			return !ok || now.State == 'Z'
 		})
@@ -92,19 +92,19 @@ func TestContainersInheritNothingAndOutliveTheBinary(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	binary := filepath.Join(c.dir, "bobbin")
-	Must(t, exec.Command("cp", os.Args[0], binary).Run())
+	nodetest.Must(t, exec.Command("cp", os.Args[0], binary).Run())
 	daemon := c.startDaemon(binary)
-	Must(t, os.Remove(binary))
-	Must(t, os.WriteFile(binary, []byte("#!/bin/false\n"), 0o700))
+	nodetest.Must(t, os.Remove(binary))
+	nodetest.Must(t, os.WriteFile(binary, []byte("#!/bin/false\n"), 0o700))
 
 	holder := c.run("echo up; exec sleep 600") // takes the shim that was ready
 	probe := c.launch(command(`cmp \$BOBBIN_BIN /proc/` + strconv.Itoa(daemon.Process.Pid) + `/exe; ls /proc/self/fd; readlink /proc/self/fd/0; exec grep -E 'Sig(Blk|Ign)' /proc/self/status`))
 	c.expect(probe, exit.Success)
 	const want = "0\n1\n2\n3\n/dev/null\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n" // 3 is ls's own
-	if got := Read(t, c.logFile(probe, "stdout")) + Read(t, c.logFile(probe, "stderr")); got != want {
+	if got := nodetest.Read(t, c.logFile(probe, "stdout")) + nodetest.Read(t, c.logFile(probe, "stderr")); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
-	Must(t, stop(c.client, holder))
+	nodetest.Must(t, stop(c.client, holder))
 	c.expect(holder, exit.KilledByMaster)
 }
 
@@ -122,7 +122,7 @@ func TestNodeOutlastsItsManager(t *testing.T) {
 		t.Errorf("a grant from before: %v", err)
 	}
 
-	Must(t, c.node.Shutdown())
+	nodetest.Must(t, c.node.Shutdown())
 	c.expect(container, exit.Aborted, "shut down")
 	if _, err := os.Stat(c.appDir()); err == nil || !c.unregistered || c.node.Err() != nil {
 		t.Errorf("folder: %v; unregistered: %v; error: %v", err, c.unregistered, c.node.Err())
@@ -134,8 +134,8 @@ func TestShutdownWithoutAManagerLeavesTheNewsForTheNextDaemon(t *testing.T) {
 	c := startCluster(t)
 	container := c.run("echo up; sleep 600")
 	c.server.Close()
-	Must(t, c.node.Shutdown())
-	NoSurvivors(t, c.dir)
+	nodetest.Must(t, c.node.Shutdown())
+	nodetest.NoSurvivors(t, c.dir)
 	c.settings.Manager = c.serve("127.0.0.1:0", true)
 	c.startNode()
 	c.expect(container, exit.Aborted)
@@ -147,7 +147,7 @@ func TestManagerShutsTheNodeDown(t *testing.T) {
 	c.run("echo up; sleep 600")
 	c.order(func(o *protocol.Orders) { o.Action, o.Message = protocol.Shutdown, "it is excluded" })
 	<-c.node.Done()
-	NoSurvivors(t, c.dir)
+	nodetest.NoSurvivors(t, c.dir)
 	if err := c.node.Err(); err == nil || !strings.Contains(err.Error(), "it is excluded") {
 		t.Errorf("the node ended with %v", err)
 	}
@@ -179,18 +179,18 @@ func TestStartRefuses(t *testing.T) {
 	}
 
 	container := c.run("echo up; sleep 600")
-	Must(t, c.node.Close())
+	nodetest.Must(t, c.node.Close())
 	squatter, err := net.Listen("tcp", c.node.ID().Address())
-	Must(t, err)
+	nodetest.Must(t, err)
 	refused(c.settings, "last port")
 	squatter.Close()
 
 	record := filepath.Join(c.settings.RecoveryDir, "containers", id.NewContainer(attempt, 0, 99).String())
-	Must(t, os.WriteFile(record, []byte(`{"format":2,"size":"other"}`+"\n"), 0o600))
+	nodetest.Must(t, os.WriteFile(record, []byte(`{"format":2,"size":"other"}`+"\n"), 0o600))
 	refused(c.settings, "format 2")
-	Must(t, os.WriteFile(record, []byte("\x00\x00"), 0o600))
+	nodetest.Must(t, os.WriteFile(record, []byte("\x00\x00"), 0o600))
 	c.startNode()
-	if Read(t, record) != "\x00\x00" || len(c.registration.Containers) != 1 || c.registration.Containers[0].ID != container {
+	if nodetest.Read(t, record) != "\x00\x00" || len(c.registration.Containers) != 1 || c.registration.Containers[0].ID != container {
 		t.Errorf("beside a damaged record, the node registered %v", c.registration.Containers)
 	}
 }

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// maxRemembered bounds the spent grants of one application.
-	maxRemembered = 1 << 15
 	sweepInterval = time.Minute
 	// clockSkew is how far the manager's clock may be ahead of this node's.
 	clockSkew = time.Minute
@@ -116,7 +114,7 @@ func (n *Core) drop(c *container) {
 		a.spent = map[id.Container]spentGrant{}
 	}
 	a.spent[c.grant.ID] = spentGrant{expiresMillis: c.grant.Expires.UnixMilli(), exit: c.exit.Status, phantom: c.phantom}
-	if len(a.spent) > maxRemembered {
+	if len(a.spent) > n.config.MaxRemembered {
 		expiries := make([]int64, 0, len(a.spent))
 		for _, s := range a.spent {
 			expiries = append(expiries, s.expiresMillis)

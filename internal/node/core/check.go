@@ -56,7 +56,7 @@ func (n *Core) checkApp(a *app, queued map[*container]bool) error {
 		return errors.New("its folder was removed under live containers")
 	case live == 0 && a.hasFolder && a.ended():
 		return errors.New("its folder outlived it")
-	case len(a.spent) > maxRemembered:
+	case len(a.spent) > n.config.MaxRemembered:
 		return fmt.Errorf("%d spent grants are remembered", len(a.spent))
 	}
 	return nil

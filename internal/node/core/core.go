@@ -31,6 +31,9 @@ type Config struct {
 	// CallTimeout is how long a call to the manager may go unanswered before it
 	// is repeated. 0 means 10 seconds.
 	CallTimeout time.Duration
+	// MaxRemembered bounds the used grants that are remembered for one
+	// application. Past it, its oldest grants count as expired. 0 means 32,768.
+	MaxRemembered int
 }
 
 // Core is one node's state.
@@ -49,6 +52,7 @@ type Core struct {
 func New(config Config) *Core {
 	config.GrantLifetime = cmp.Or(config.GrantLifetime, 10*time.Minute)
 	config.CallTimeout = cmp.Or(config.CallTimeout, 10*time.Second)
+	config.MaxRemembered = cmp.Or(config.MaxRemembered, 1<<15)
 	return &Core{config: config, lifecycle: newTable(), apps: map[id.App]*app{}}
 }
 
@@ -57,7 +61,9 @@ func (n *Core) Start(now time.Time, grant protocol.Grant, launch protocol.Launch
 	if n.leaving {
 		return protocol.Refuse(protocol.ErrInvalid, "node %v is shutting down", n.config.Node)
 	}
-	if err := cmp.Or(n.checkUnused(grant), n.checkGrant(now, grant)); err != nil {
+	// Reuse comes before a stale lease, so that a caller who retries across a
+	// registration learns that its container runs.
+	if err := cmp.Or(n.checkJoined(), n.checkUnused(grant), n.checkGrant(now, grant)); err != nil {
 		return err
 	}
 	for _, s := range launch.Services {
@@ -74,11 +80,16 @@ func (n *Core) Start(now time.Time, grant protocol.Grant, launch protocol.Launch
 	return nil
 }
 
+func (n *Core) checkJoined() error {
+	if n.phase != joined {
+		return protocol.Refuse(protocol.ErrNotReady, "node %v is registering with the ResourceManager: try again shortly", n.config.Node)
+	}
+	return nil
+}
+
 // checkGrant says why a token's grant is no good here and now.
 func (n *Core) checkGrant(now time.Time, grant protocol.Grant) error {
 	switch {
-	case n.phase != joined:
-		return protocol.Refuse(protocol.ErrNotReady, "node %v is registering with the ResourceManager: try again shortly", n.config.Node)
 	case grant.Node != n.config.Node:
 		return protocol.Refuse(protocol.ErrBadToken, "%v was granted on node %v, and this is %v", grant.ID, grant.Node, n.config.Node)
 	case grant.Lease != n.lease:
@@ -98,8 +109,8 @@ func (n *Core) Stop(now time.Time, container id.Container) error {
 		}
 		return nil
 	}
-	if a := n.apps[container.App()]; a != nil && len(a.containers) >= maxRemembered {
-		return protocol.Refuse(protocol.ErrInvalid, "%v is unknown on node %v, which already keeps %d containers of its application", container, n.config.Node, maxRemembered)
+	if a := n.apps[container.App()]; a != nil && len(a.containers) >= n.config.MaxRemembered {
+		return protocol.Refuse(protocol.ErrInvalid, "%v is unknown on node %v, which already keeps %d containers of its application", container, n.config.Node, n.config.MaxRemembered)
 	}
 	n.bar(now, container)
 	return nil
@@ -120,7 +131,7 @@ func (n *Core) Signal(signal protocol.ContainerSignal) error {
 // Resize gives a live container the size in a newer token. The manager's own
 // word may have come first, so the current version is accepted too.
 func (n *Core) Resize(now time.Time, grant protocol.Grant) error {
-	if err := n.checkGrant(now, grant); err != nil {
+	if err := cmp.Or(n.checkJoined(), n.checkGrant(now, grant)); err != nil {
 		return err
 	}
 	c := n.find(grant.ID)

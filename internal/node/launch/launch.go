@@ -18,11 +18,13 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
+// The log files that take what a command does not redirect.
 const (
-	// Stdout and Stderr name the log files that take what a command does not redirect.
 	Stdout = "stdout"
 	Stderr = "stderr"
+)
 
+const (
 	scriptFile    = "launch_container.sh"
 	tokensFile    = "container_tokens"
 	noCredentials = "HDTS\x00\x00\x00"

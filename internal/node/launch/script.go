@@ -27,7 +27,7 @@ func (l *Launcher) script(launch protocol.Launch, own []string, logDir string) (
 	if strings.TrimSpace(command) == "" {
 		return nil, errors.New("the container has no command")
 	}
-	taken := map[string]bool{"JVM_PID": true}
+	taken := map[string]bool{"JVM_PID": true, "BASH": true}
 	for _, entry := range own {
 		name, _, _ := strings.Cut(entry, "=")
 		taken[name] = true

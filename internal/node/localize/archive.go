@@ -170,7 +170,7 @@ func (f folder) untar(a archive) error {
 // verifyEnd reads past a tar's padding, which is where gzip checks its sum.
 // Other bytes after that are ignored, as gzip itself ignores them.
 func verifyEnd(stream io.Reader) error {
-	if _, err := io.CopyN(io.Discard, stream, chunkBytes); !errors.Is(err, io.EOF) && !errors.Is(err, gzip.ErrHeader) {
+	if _, err := io.CopyN(io.Discard, stream, chunkBytes); errors.Is(err, gzip.ErrChecksum) {
 		return err
 	}
 	return nil

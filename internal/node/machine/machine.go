@@ -99,7 +99,7 @@ func busy() time.Duration {
 		return 0
 	}
 	defer f.Close()
-	var user, nice, system, idle, waiting, hard, soft time.Duration
+	var user, nice, system, idle, waiting, hard, soft int64
 	_, _ = fmt.Fscanf(bufio.NewReaderSize(f, 256), "cpu %d %d %d %d %d %d %d", &user, &nice, &system, &idle, &waiting, &hard, &soft)
-	return (user + nice + system + hard + soft) * (time.Second / proc.TicksPerSecond)
+	return time.Duration(user+nice+system+hard+soft) * (time.Second / proc.TicksPerSecond)
 }

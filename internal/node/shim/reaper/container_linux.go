@@ -43,7 +43,12 @@ func run(spec Spec, daemon *link) {
 	for i := range c.outputs {
 		c.fail("write its output", c.outputs[i].finish())
 	}
-	daemon.send(c.note(NoteExited + " " + strconv.Itoa(c.code) + " " + strconv.FormatBool(c.stopped) + " " + strconv.Quote(c.problem)))
+	end := NoteExited + " " + strconv.Itoa(c.code) + " " + strconv.FormatBool(c.stopped) + " " + strconv.Quote(c.problem)
+	if !c.note(end) {
+		// The record still names this shim, so a new daemon would take its next container for this one.
+		daemon.refuseMore()
+	}
+	daemon.send(end)
 	closeAll(c.record)
 }
 
@@ -81,9 +86,10 @@ func (c *container) fail(what string, err error) bool {
 	return err != nil
 }
 
-func (c *container) note(line string) string {
-	_, _ = syscall.Write(c.record, []byte(line+"\n")) // on a full disk the daemon is still told
-	return line
+// note appends a line to the record, and reports whether it could.
+func (c *container) note(line string) bool {
+	n, _ := syscall.Write(c.record, []byte(line+"\n"))
+	return n > len(line)
 }
 
 // reap collects the dead, and reports whether any child is left. Orphans come to

@@ -55,3 +55,6 @@ func (l *link) send(note string) {
 		_, _ = syscall.Write(l.fd, []byte(note))
 	}
 }
+
+// refuseMore makes the daemon's next message fail, and so ends the shim.
+func (l *link) refuseMore() { _ = syscall.Shutdown(l.fd, syscall.SHUT_RD) }

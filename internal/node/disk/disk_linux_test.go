@@ -1,0 +1,48 @@
+package disk
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
+)
+
+var container = id.NewContainer(id.Attempt{App: id.App{Cluster: 1, Seq: 1}, Seq: 1}, 0, 1)
+
+func TestRemovalUnlocksFoldersAndFollowsNoLink(t *testing.T) {
+	layout, outside := Layout{Local: []string{t.TempDir(), t.TempDir()}}, t.TempDir()
+	kept := filepath.Join(outside, container.String())
+	work := layout.WorkDir("ada", container)
+	app := filepath.Dir(work)
+	nodetest.Must(t, errors.Join(
+		os.Mkdir(kept, 0o500), os.MkdirAll(work+"/a/b", 0o700), os.Symlink(kept, work+"/a/b/link"),
+		os.Chmod(work+"/a/b", 0o500), os.Chmod(work+"/a", 0), os.Chmod(work, 0), os.Chmod(app, 0),
+	))
+	nodetest.Must(t, layout.RemoveContainer("ada", container))
+	nodetest.Must(t, os.Remove(app)) // it is empty
+
+	nodetest.Must(t, os.Symlink(outside, app))
+	if layout.RemoveContainer("ada", container) == nil {
+		t.Error("a link in place of the application's folder was followed")
+	}
+	nodetest.Must(t, layout.RemoveApp("ada", container.App()))
+	if info, err := os.Stat(kept); err != nil || info.Mode().Perm() != 0o500 {
+		t.Errorf("what lay outside was changed: %v", err)
+	}
+}
+
+func TestAppsAreFoundUnderAnyUser(t *testing.T) {
+	for _, user := range []string{"ada", "", "..", "a/b", "50%", "a+b c", "zoë"} {
+		layout := Layout{Local: []string{t.TempDir()}}
+		nodetest.Must(t, os.MkdirAll(layout.WorkDir(user, container), 0o700))
+		if got := maps.Collect(layout.Apps()); !maps.Equal(got, map[id.App]string{container.App(): user}) {
+			t.Errorf("for %q found %v", user, got)
+		}
+	}
+}
+
+func TestAsOrdinaryUser(t *testing.T) { nodetest.AsOrdinaryUser(t, "Removal") }
