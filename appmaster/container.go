@@ -5,7 +5,6 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/launch"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -23,9 +22,8 @@ func (m *Master) Start(container client.ContainerID, command client.Command) err
 		if !m.core.Start(p.ID) {
 			return fmt.Errorf("%s was started already", container)
 		}
-		request := &yarnpb.StartContainerRequest{ContainerLaunchContext: wire.EncodeLaunch(l), ContainerToken: m.grants[p.ID]}
+		m.order(p.Node, order{kind: start, container: p.ID, token: m.grants[p.ID], launch: wire.EncodeLaunch(l)})
 		delete(m.grants, p.ID)
-		m.order(p.Node, order{container: p.ID, start: request})
 		return nil
 	})
 }
@@ -36,7 +34,7 @@ func (m *Master) Stop(container client.ContainerID) {
 		if _, unstarted := m.grants[p.ID]; unstarted {
 			m.publish(m.core.Abandon(p.ID))
 		} else {
-			m.order(p.Node, order{container: p.ID})
+			m.order(p.Node, order{kind: stop, container: p.ID})
 		}
 		return nil
 	})

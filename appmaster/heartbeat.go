@@ -123,6 +123,14 @@ func (c *conversation) allocate(call master.Call) error {
 				c.grants[granted.ID] = resp.GetAllocatedContainers()[i].GetContainerToken()
 			}
 		}
+		for i, resized := range allocation.Resized {
+			token := resp.GetUpdatedContainers()[i].GetContainer().GetContainerToken()
+			if _, unstarted := c.grants[resized.ID]; unstarted {
+				c.grants[resized.ID] = token
+			} else {
+				c.order(resized.Node, order{kind: resize, container: resized.ID, token: token})
+			}
+		}
 	})
 	return nil
 }

@@ -29,12 +29,22 @@ type node struct {
 	more   signal // nil while it has no worker
 }
 
-// order starts a container, or else stops it.
+// order is something for a node to do to a container.
 type order struct {
+	kind      orderKind
 	container id.Container
-	start     *yarnpb.StartContainerRequest
-	doubtful  bool // an earlier try may have reached the node
+	token     *yarnpb.Token                  // for start and resize
+	launch    *yarnpb.ContainerLaunchContext // for start
+	doubtful  bool                           // an earlier try of a start may have reached the node
 }
+
+type orderKind uint8
+
+const (
+	start orderKind = iota
+	stop
+	resize
+)
 
 func (m *Master) keepNodeTokens(tokens []*yarnpb.NMToken) {
 	for _, t := range tokens {
@@ -87,10 +97,7 @@ func (m *Master) serve(at id.Node, n *node) {
 			hangUp()
 			conn, dialed = m.cluster.Dial(at.Address(), token), token
 		}
-		send := m.sendStops
-		if batch[0].start != nil {
-			send = m.sendStarts
-		}
+		send := [...]func(*ipc.Client, []order) []order{start: m.sendStarts, stop: m.sendStops, resize: m.sendResizes}[batch[0].kind]
 		if again := send(conn, batch); len(again) > 0 {
 			m.tell(func() { n.orders = slices.Concat(again, n.orders) })
 			backoff.Wait(m.ctx)
@@ -106,7 +113,7 @@ func (m *Master) nextBatch(n *node) (batch []order, _ *yarnpb.Token) {
 	defer m.mu.Unlock()
 	for len(n.orders) > 0 && len(batch) < maxBatch {
 		o := n.orders[0]
-		if len(batch) > 0 && (o.start == nil) != (batch[0].start == nil) {
+		if len(batch) > 0 && o.kind != batch[0].kind {
 			break
 		}
 		if _, held := m.core.Holds(o.container); held {
@@ -122,7 +129,9 @@ func (m *Master) nextBatch(n *node) (batch []order, _ *yarnpb.Token) {
 // mean that the first try worked, so the node is asked about the container.
 func (m *Master) sendStarts(conn *ipc.Client, batch []order) (again []order) {
 	resp, err := remote.Try(m.ctx, conn, rpc.StartContainers, &yarnpb.StartContainersRequest{
-		StartContainerRequest: wire.Each(batch, func(o order) *yarnpb.StartContainerRequest { return o.start }),
+		StartContainerRequest: wire.Each(batch, func(o order) *yarnpb.StartContainerRequest {
+			return &yarnpb.StartContainerRequest{ContainerLaunchContext: o.launch, ContainerToken: o.token}
+		}),
 	})
 	refusals := refusalsIn(resp.GetFailedRequests())
 	for _, o := range batch {
@@ -177,6 +186,18 @@ func (m *Master) sendStops(conn *ipc.Client, batch []order) (again []order) {
 		}
 	}
 	return again
+}
+
+// sendResizes tells a node of new sizes, which Hadoop's manager leaves to the
+// master. A refusal means that the container has ended or has the size already.
+func (m *Master) sendResizes(conn *ipc.Client, batch []order) (again []order) {
+	_, err := remote.Try(m.ctx, conn, rpc.UpdateContainer, &yarnpb.ContainerUpdateRequest{
+		UpdateContainerToken: wire.Each(batch, func(o order) *yarnpb.Token { return o.token }),
+	})
+	if remote.Answered(err) {
+		return nil
+	}
+	return batch
 }
 
 func refusalsIn(failures []*yarnpb.ContainerExceptionMap) map[id.Container]error {

@@ -137,7 +137,7 @@ type logReader struct {
 func (r *logReader) read(ctx context.Context) (*bobbinpb.ReadLogsResponse, error) {
 	for backoff := (remote.Backoff{Policy: r.retry}); ; {
 		resp, err := remote.Try(ctx, r.node, rpc.ReadLogs, r.request)
-		if remote.Answered(err) || !r.Follow || r.GiveUp != nil && r.GiveUp(err) || !backoff.Wait(ctx) {
+		if remote.Answered(err) || !r.Follow || ctx.Err() != nil || r.GiveUp != nil && r.GiveUp(err) || !backoff.Wait(ctx) {
 			return resp, err
 		}
 	}

@@ -36,7 +36,7 @@ type Application struct {
 	MaxAttempts    int           // how many masters may be tried; 0 takes the cluster's default
 	FailureWindow  time.Duration // older failures of its master are forgiven; 0 forgives none
 	KeepContainers bool          // containers outlive a failed master, and pass to the next
-	MaxWait        time.Duration // it fails if its master has not started by then; 0 takes the queue's
+	MaxWait        time.Duration // it fails if no container but its master has been granted by then; 0 takes the queue's
 	Lifetime       time.Duration // it is killed this long after submission; 0 takes the queue's
 }
 

@@ -83,7 +83,11 @@ func (j job) runAlone(ctx context.Context) error {
 	for name, amount := range j.spec.Size.Other {
 		node.Other[name] = together * amount
 	}
-	return local.Temporary(ctx, node, j.runOn)
+	var outcome error // apart, or its exit code would hide a fault of the cluster
+	if err := local.Temporary(ctx, node, func(confDir string) { outcome = j.runOn(ctx, confDir) }); err != nil {
+		return err
+	}
+	return outcome
 }
 
 func (j job) runOn(ctx context.Context, confDir string) error {

@@ -13,7 +13,7 @@ import (
 
 // Temporary calls use with the configuration folder of a cluster of one node,
 // and then removes every trace of that cluster.
-func Temporary(ctx context.Context, node client.Resources, use func(ctx context.Context, confDir string) error) (err error) {
+func Temporary(ctx context.Context, node client.Resources, use func(confDir string)) (err error) {
 	dir, err := os.MkdirTemp("", "bobbin-")
 	if err != nil {
 		return err
@@ -23,7 +23,8 @@ func Temporary(ctx context.Context, node client.Resources, use func(ctx context.
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(ctx, c.Dir.Conf()), c.Stop())
+	use(c.Dir.Conf())
+	return c.Stop()
 }
 
 // removeAll also removes folders that are read-only, as fetched archives are.

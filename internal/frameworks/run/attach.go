@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,7 @@ type attachment struct {
 	running, settled atomic.Int64 // tasks; a settled one will not run again
 	abandoned        atomic.Bool  // the application ended without its master's word
 	incomplete       atomic.Bool  // some output could not be read
+	silentNodes      sync.Map     // those that the user has been told of
 	result           *Result      // from the journal; read it only after the group has ended
 }
 

@@ -34,7 +34,7 @@ func (a *attachment) readJournal(master client.Container) {
 	a.group.Go(func() error {
 		w.CloseWithError(a.cluster.CopyLogs(ctx, client.LogCopy{
 			Container: master, Files: map[string]io.Writer{journalName: w}, Follow: true,
-			GiveUp: func(error) bool { return a.abandoned.Load() },
+			GiveUp: func(err error) bool { return a.giveUpOn(master.Node, err) },
 		}))
 		return nil
 	})
@@ -44,6 +44,18 @@ func (a *attachment) readJournal(master client.Container) {
 		j := journalReader{attachment: a, live: map[client.ContainerID]*follower{}, previous: map[int]*follower{}, backlog: make(chan struct{}, maxBacklog)}
 		return j.read(json.NewDecoder(r))
 	})
+}
+
+// giveUpOn says whether to stop waiting for a node that does not answer, and
+// tells the user once if not.
+func (a *attachment) giveUpOn(node string, err error) bool {
+	if a.abandoned.Load() {
+		return true
+	}
+	if _, told := a.silentNodes.LoadOrStore(node, true); !told && a.ctx.Err() == nil {
+		a.console.Sayf("waiting for node %s to come back: %v", node, err)
+	}
+	return false
 }
 
 type journalReader struct {
@@ -121,7 +133,7 @@ func (j *journalReader) follow(f *follower) error {
 	stdout, stderr := j.console.stdout.of(f.Task, j.spec.Tasks), j.console.stderr.of(f.Task, j.spec.Tasks)
 	err := j.cluster.CopyLogs(j.ctx, client.LogCopy{
 		Container: client.Container{ID: f.Container, Node: f.Node}, Files: map[string]io.Writer{"stdout": stdout, "stderr": stderr},
-		Follow: true, Attached: true, GiveUp: func(error) bool { return f.lost.Load() || j.abandoned.Load() },
+		Follow: true, Attached: true, GiveUp: func(err error) bool { return f.lost.Load() || j.giveUpOn(f.Node, err) },
 	})
 	if err = errors.Join(err, stdout.Close(), stderr.Close()); errors.Is(err, ErrOutput) || j.ctx.Err() != nil {
 		return err

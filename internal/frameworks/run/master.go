@@ -3,13 +3,11 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/bobbin-cluster/bobbin/appmaster"
 	"github.com/bobbin-cluster/bobbin/client"
@@ -24,7 +22,7 @@ type master struct {
 	// unannounced holds the tasks whose start is not in the journal yet. The
 	// client can follow a container only once its node knows of it.
 	unannounced map[client.ContainerID]int
-	began       bool // some task was given a container
+	falseStarts int // containers in a row that ended blamelessly before they ran
 	finished    bool
 }
 
@@ -63,37 +61,16 @@ func (m *master) work(ctx context.Context) error {
 	if err := m.journal.Encode(entry{Version: formatVersion}); err != nil {
 		return err
 	}
-	waiting, stop := m.patience(ctx)
-	defer stop()
 	var first []Step[client.Container]
 	m.job, first = NewJob[client.Container](m.spec.Plan)
 	err := m.take(first)
 	for err == nil && !m.finished {
-		if m.began {
-			waiting = ctx
-		}
 		var event appmaster.Event
-		if event, err = m.am.Next(waiting); err == nil {
+		if event, err = m.am.Next(ctx); err == nil {
 			err = m.handle(event)
-		} else if errors.Is(err, context.DeadlineExceeded) {
-			err = fmt.Errorf("no task could start within the maximum wait of %v", m.spec.MaxWait)
 		}
 	}
 	return err
-}
-
-// patience returns a context that ends with the job's maximum wait. The manager
-// holds the master itself to that; the tasks get what is left of it.
-func (m *master) patience(ctx context.Context) (context.Context, context.CancelFunc) {
-	if m.spec.MaxWait == 0 {
-		return context.WithCancel(ctx)
-	}
-	left := m.spec.MaxWait
-	if submitted, err := strconv.ParseInt(os.Getenv("APP_SUBMIT_TIME_ENV"), 10, 64); err == nil {
-		// The two clocks may differ, and a first answer takes a moment.
-		left = min(left, max(left-time.Since(time.UnixMilli(submitted)), time.Second))
-	}
-	return context.WithTimeout(ctx, left)
 }
 
 func (m *master) handle(event appmaster.Event) error {
@@ -103,20 +80,31 @@ func (m *master) handle(event appmaster.Event) error {
 	case appmaster.Started:
 		return m.announce(e.Container)
 	case appmaster.Ended:
-		if e.Exit >= 0 || e.Exit == appmaster.ExitOutOfMemory {
-			if err := m.announce(e.Container); err != nil {
-				return err
-			}
-		}
-		delete(m.unannounced, e.ID)
-		steps := m.job.Ended(e.Container, End{Exit: int(e.Exit), Blameless: e.Exit.Blameless(), Diagnostics: e.Diagnostics})
-		m.am.SetProgress(m.job.Progress())
-		return m.take(steps)
+		return m.ended(e)
 	case appmaster.Rejected:
 		return fmt.Errorf("no task can start: %w", e.Err)
 	default:
 		return nil
 	}
+}
+
+func (m *master) ended(e appmaster.Ended) error {
+	if e.Exit >= 0 || e.Exit == appmaster.ExitOutOfMemory {
+		if err := m.announce(e.Container); err != nil {
+			return err
+		}
+	}
+	if _, neverRan := m.unannounced[e.ID]; neverRan && e.Exit.Blameless() {
+		// A restart of the manager can void a grant for every task. Far more than
+		// that means that no grant is any good, as when a node's clock is wrong.
+		if m.falseStarts++; m.falseStarts > 2*m.spec.Tasks+100 {
+			return fmt.Errorf("%d containers in a row could not be started, the last on %s: %s", m.falseStarts, e.Node, e.Diagnostics)
+		}
+	}
+	delete(m.unannounced, e.ID)
+	steps := m.job.Ended(e.Container, End{Exit: int(e.Exit), Blameless: e.Exit.Blameless(), Diagnostics: e.Diagnostics})
+	m.am.SetProgress(m.job.Progress())
+	return m.take(steps)
 }
 
 func (m *master) announce(c client.Container) error {
@@ -125,6 +113,7 @@ func (m *master) announce(c client.Container) error {
 		return nil
 	}
 	delete(m.unannounced, c.ID)
+	m.falseStarts = 0
 	return m.journal.Encode(entry{Started: &taskStarted{Task: task, Container: c.ID, Node: c.Node}})
 }
 
@@ -134,7 +123,7 @@ func (m *master) take(steps []Step[client.Container]) (err error) {
 		case Ask:
 			_, err = m.am.Ask(appmaster.Request{Size: m.spec.Size, Count: s.Count, Label: m.spec.Label, Gang: m.spec.Gang && s.Count > 1})
 		case Start:
-			m.began, m.unannounced[s.Container.ID] = true, s.Task
+			m.unannounced[s.Container.ID] = s.Task
 			err = m.am.Start(s.Container.ID, m.command(s.Task))
 		case Stop:
 			m.am.Stop(s.Container.ID)
