@@ -20,8 +20,11 @@ var hadoopKeys string
 // forClients holds the starts of keys that jobs and their clients read.
 var forClients = []string{
 	"yarn.app.", "yarn.application.classpath", "yarn.client.", "yarn.ipc.", "yarn.service.", "yarn.resourcemanager.connect.",
-	"yarn.log.server.", "yarn.dispatcher.", "yarn.timeline-service.enabled",
+	"yarn.log.server.", "yarn.dispatcher.", "yarn.timeline-service.enabled", "mapreduce.", "mapred.", "dfs.", "fs.",
 }
+
+// absentServices holds the starts of the keys of whole services, which hadoopKeys leaves out.
+var absentServices = []string{"yarn.timeline-service.", "yarn.federation.", "yarn.router.", "yarn.sharedcache.", "yarn.minicluster."}
 
 // breaking holds the settings that would make jobs fail, or lose what an operator counts on.
 var breaking = []struct{ key, valuePart, remedy string }{
@@ -67,11 +70,6 @@ var reasons = []struct{ prefix, reason string }{
 	{"yarn.nodemanager.remote-app-log-dir", "logs stay on the nodes, where bobbin logs reads them"},
 	{"yarn.nodemanager.aux-services.", "it loads no Java classes"},
 	{"yarn.nodemanager.resource-plugins", "count devices with yarn.resource-types and yarn.nodemanager.resource-type.NAME"},
-	{"yarn.timeline-service.", "it has no timeline service"},
-	{"yarn.federation.", "it has no federation"},
-	{"yarn.router.", "it has no federation"},
-	{"yarn.sharedcache.", "it has no shared cache manager"},
-	{"yarn.minicluster.", "the key is for Hadoop's own tests"},
 	{"yarn.resource-types.", unlisted},
 	{"yarn.nodemanager.resource-type.", unlisted},
 }
@@ -110,6 +108,9 @@ func whyUnread(key string, known, spellings []string) string {
 	_, isReal := slices.BinarySearch(known, key)
 	if slices.ContainsFunc(forClients, starts) && (isReal || !starts("yarn.application.") && !starts("yarn.resourcemanager.")) {
 		return ""
+	}
+	if slices.ContainsFunc(absentServices, starts) {
+		return "has no effect in Bobbin, which does not have that service"
 	}
 	if !isReal {
 		if base := key[:max(strings.LastIndexByte(key, '.'), 0)]; isAddress(base) && slices.Contains(known, base) {

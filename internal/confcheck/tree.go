@@ -60,10 +60,13 @@ func (r Report) String() string {
 }
 
 func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+	switch n {
+	case 0:
+		return "no " + noun + "s"
+	case 1:
+		return "1 " + noun
 	}
-	return fmt.Sprint(n, " ", noun)
+	return fmt.Sprint(n, " ", noun, "s")
 }
 
 func (r Report) writeTree(out io.Writer) {

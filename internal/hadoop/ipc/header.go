@@ -2,6 +2,7 @@ package ipc
 
 import (
 	"fmt"
+	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -30,7 +31,7 @@ func parseRequest(frame []byte) (request, error) {
 	if !header[callIDField].present {
 		return request{}, fmt.Errorf("%w: no call id", errMalformed)
 	}
-	req := request{id: int32(protowire.DecodeZigZag(header[callIDField].number))}
+	req := request{id: int32(protowire.DecodeZigZag(header[callIDField].number & math.MaxUint32))}
 	if req.id == pingID {
 		return req, nil
 	}
@@ -50,7 +51,7 @@ func parseRequest(frame []byte) (request, error) {
 
 // fields holds a header's first few fields by number.
 type fields [4]struct {
-	present bool
+	present bool // as a number
 	number  uint64
 	bytes   []byte
 }
@@ -66,11 +67,13 @@ func (f *fields) read(frame []byte) (rest []byte, err error) {
 		if int(number) < len(f) {
 			_, _, tagSize := protowire.ConsumeTag(part)
 			field := &f[number]
-			field.present = true
-			if kind == protowire.BytesType {
+			switch kind {
+			case protowire.BytesType:
 				field.bytes, _ = protowire.ConsumeBytes(part[tagSize:])
-			} else {
+			case protowire.VarintType:
 				field.number, _ = protowire.ConsumeVarint(part[tagSize:])
+				field.present = true
+			default:
 			}
 		}
 		part = part[size:]

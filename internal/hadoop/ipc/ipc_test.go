@@ -201,7 +201,7 @@ func TestTokens(t *testing.T) {
 		"a token of another kind":      {guarded.client(t, ours.SignNode(token.NodeAccess{Attempt: attempt})), ""},
 	} {
 		got, err := say(t.Context(), tt.client, whoami, "")
-		if got != tt.want || tt.want == "" && !(errors.Is(err, protocol.ErrBadToken) && isRefusal(err)) {
+		if got != tt.want || tt.want == "" && (!errors.Is(err, protocol.ErrBadToken) || !isRefusal(err)) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}

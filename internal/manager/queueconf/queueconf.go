@@ -19,8 +19,11 @@ import (
 // describe, and a snapshot for [Restore]. Warnings come even with an error.
 func Load(site *conf.Config) (config scheduler.Config, snapshot []byte, warnings []conf.Warning, err error) {
 	p := newParser(site.All())
-	if err = p.gather(site); err == nil {
-		config, err = p.parse()
+	unreadable := p.gather(site)
+	config, err = p.parse() // even so, to ask for the site's keys
+	if unreadable != nil {
+		config, err = scheduler.Config{}, unreadable
+	} else {
 		p.warnOfUnread()
 	}
 	if err == nil {
