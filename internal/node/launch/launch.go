@@ -105,20 +105,22 @@ func (l *Launcher) Prepare(grant protocol.Grant, launch protocol.Launch, fetched
 			err = errors.Join(err, os.MkdirAll(dir, 0o750))
 		}
 	}
-	if err := errors.Join(err, mkdir(logs), furnish(work, script, launch, fetched)); err != nil {
-		return shim.Spec{}, err
-	}
 	spec := shim.Spec{
 		Dir: work, Stdout: filepath.Join(logs, Stdout), Stderr: filepath.Join(logs, Stderr),
-		// bash only reads the script, so it does not matter who still has it open for writing.
-		Args:        []string{l.bash, scriptFile},
 		Env:         slices.Concat(l.inherited, own), // in bash, the last of a name wins
 		GraceMillis: l.config.Grace.Milliseconds(),
+	}
+	var scriptText []byte
+	if command, env, ok := script.evaluate(spec.Env); ok {
+		spec.Args, spec.Env = []string{l.bash, "-c", command}, env
+	} else {
+		// bash only reads the script, so it does not matter who still has it open for writing.
+		spec.Args, scriptText = []string{l.bash, scriptFile}, script.text()
 	}
 	if slices.Contains(launch.Env, protocol.Variable{Name: pacedVariable, Value: "1"}) {
 		spec.WindowBytes, spec.PatienceMillis = PaceWindowBytes, pacePatience.Milliseconds()
 	}
-	return spec, nil
+	return spec, errors.Join(err, mkdir(logs), furnish(work, scriptText, launch, fetched))
 }
 
 // ownVariables returns those that the node sets and a container cannot replace.
@@ -167,7 +169,9 @@ func furnish(work string, script []byte, launch protocol.Launch, fetched []strin
 	if len(credentials) == 0 {
 		credentials = []byte(noCredentials)
 	}
-	err = errors.Join(root.WriteFile(scriptFile, script, 0o700), root.WriteFile(tokensFile, credentials, 0o600))
+	if err = root.WriteFile(tokensFile, credentials, 0o600); err == nil && script != nil {
+		err = root.WriteFile(scriptFile, script, 0o700)
+	}
 	if err != nil {
 		return err
 	}

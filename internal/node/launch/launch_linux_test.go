@@ -1,6 +1,8 @@
 package launch
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,13 +39,19 @@ func output(t *testing.T, user string, launch protocol.Launch) string {
 	t.Helper()
 	spec, dir, err := prepare(t, user, launch)
 	nodetest.Must(t, err)
-	cmd := exec.Command(spec.Args[0], spec.Args[1:]...)
-	cmd.Dir, cmd.Env = spec.Dir, spec.Env
-	text, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Errorf("%v: %s", err, text)
+	// Not exec.Command, which would tidy the environment as the shim does not.
+	out, err := os.Create(spec.Stdout)
+	nodetest.Must(t, err)
+	defer out.Close()
+	process, err := os.StartProcess(spec.Args[0], spec.Args, &os.ProcAttr{Dir: spec.Dir, Env: spec.Env, Files: []*os.File{nil, out, out}})
+	nodetest.Must(t, err)
+	state, err := process.Wait()
+	nodetest.Must(t, err)
+	text := nodetest.Read(t, spec.Stdout)
+	if !state.Success() {
+		t.Errorf("%v: %s", state, text)
 	}
-	return strings.ReplaceAll(strings.TrimSuffix(string(text), "\n"), dir, "~")
+	return strings.ReplaceAll(strings.TrimSuffix(text, "\n"), dir, "~")
 }
 
 func variables(pairs ...string) (env []protocol.Variable) {
@@ -76,8 +84,38 @@ func TestCommandsAndEnvironment(t *testing.T) {
 		{command: `printenv TZ CP`, env: []string{"TZ=$TZ!", "CP={{PWD}}/*"}, want: "it's $a `zone`!\n" + app + "/container_1_0002_01_000003/*"},
 		{command: `printenv USER HADOOP_CONF_DIR`, env: []string{"USER=root", "HADOOP_CONF_DIR=mine"}, want: "ada\nmine"},
 	} {
-		if got := output(t, "ada", protocol.Launch{Command: strings.Split(test.command, " "), Env: variables(test.env...)}); got != test.want {
-			t.Errorf("%s with %q\n got %s\nwant %s", test.command, test.env, got, test.want)
+		for _, extra := range []string{"PLAIN=1", "NEEDS_A_SHELL=$((1))"} {
+			launch := protocol.Launch{Command: strings.Split(test.command, " "), Env: variables(append(test.env, extra)...)}
+			if got := output(t, "ada", launch); got != test.want {
+				t.Errorf("%s with %q\n got %s\nwant %s", test.command, launch.Env, got, test.want)
+			}
+		}
+	}
+}
+
+func TestUnquoteAgreesWithBash(t *testing.T) {
+	env := []string{"A=old", `A=$B \ "*'`, "AB=", "B=b"}
+	parts := []string{"$", "$A", "${A}", "$B", "${", "}", "A", "B", "_", "1", `\`, `\`, `"`, "`", "'", " ", "\n", "*", "~", "!", "(", "é", "\xff", "\x01"}
+	random := rand.New(rand.NewPCG(1, 1))
+	var script strings.Builder
+	var texts, want []string
+	for len(texts) < 3000 {
+		var text strings.Builder
+		for range random.IntN(7) {
+			text.WriteString(parts[random.IntN(len(parts))])
+		}
+		if value, ok := unquote(text.String(), env, maxPlainBytes); ok {
+			texts, want = append(texts, text.String()), append(want, value)
+			fmt.Fprintf(&script, "printf '%%s\\0' \"%s\"\n", &text)
+		}
+	}
+	cmd := exec.Command("bash")
+	cmd.Env, cmd.Stdin = env, strings.NewReader(script.String())
+	printed, err := cmd.Output()
+	nodetest.Must(t, err)
+	for i, got := range strings.Split(string(printed), "\x00")[:len(texts)] {
+		if got != want[i] {
+			t.Errorf("bash reads %q as %q, not %q", texts[i], got, want[i])
 		}
 	}
 }
