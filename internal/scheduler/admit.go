@@ -166,7 +166,7 @@ func (s *Scheduler) chargeMaster(a *app, c *claim, size resource.Vector) {
 func (s *Scheduler) dischargeMaster(a *app) {
 	if a.charged != nil {
 		s.post(a.charged, masters, &a.charge, -1)
-		s.reconsider(a.charged.tenant.account)
+		s.reconsider(a.charged.leaf)
 		a.inMasters.leave()
 		a.charged = nil
 	}
@@ -225,7 +225,7 @@ func (s *Scheduler) nextMaster(leaf *account) *app {
 	if !idle {
 		queueRoom = s.amLimit(leaf).Sub(leaf.books[masters].sum)
 	}
-	inQueue := s.fitting(&queueRoom)
+	inQueue, users := s.fitting(&queueRoom), leaf.contenders()
 	var next *app
 	for t := range leaf.starters.all {
 		if a := t.waiting.first(inQueue); a == nil || next != nil && compareTurns(next, a) < 0 {
@@ -233,7 +233,7 @@ func (s *Scheduler) nextMaster(leaf *account) *app {
 		}
 		room := queueRoom
 		if !idle {
-			room = room.Min(s.userAMLimit(t).Sub(t.books[masters].sum))
+			room = room.Min(s.userAMLimit(t, users).Sub(t.books[masters].sum))
 		}
 		sizes := s.fitting(&room)
 		a := t.waiting.first(sizes)

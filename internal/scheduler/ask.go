@@ -64,7 +64,8 @@ type bid struct {
 }
 
 func (s *Scheduler) newAsk(a *app, key askKey) *ask {
-	k := &ask{app: a, askKey: key, turn: rank{class: int64(key.priority), seq: s.nextSeq()}}
+	k := s.oldAsks.get()
+	k.app, k.askKey, k.turn = a, key, rank{class: int64(key.priority), seq: s.nextSeq()}
 	if key.grows != nil {
 		k.turn.class = math.MinInt64
 	}
@@ -75,7 +76,7 @@ func (s *Scheduler) newAsk(a *app, key askKey) *ask {
 
 func (b *bid) init(k *ask) { b.ask, b.entry.owner, b.holder.owner, b.alarm.owner = k, b, b, b }
 
-func (b *bid) partition() *partition { return b.claim.tenant.account.partition }
+func (b *bid) partition() *partition { return b.claim.leaf.partition }
 
 // kept returns for how many containers room is kept.
 func (b *bid) kept() int64 { return int64(len(b.holds) + len(b.ready)) }
@@ -142,6 +143,7 @@ func (s *Scheduler) dropAsk(k *ask) {
 	s.clearRows(k)
 	a := k.app
 	a.rows--
+	s.oldAsks.put(k)
 	if k.master {
 		a.masterAsk = nil
 		return
@@ -169,7 +171,7 @@ func (s *Scheduler) update(k *ask) {
 		s.unpark(k.guest)
 		s.sync(k.guest)
 	}
-	if leaf := b.claim.tenant.account; leaf.parked.len > 0 {
+	if leaf := b.claim.leaf; leaf.parked.len > 0 {
 		s.unblock(leaf) // the user limit moves with every change in a leaf
 	}
 }

@@ -82,6 +82,7 @@ type claim struct {
 	bids   order[bid]
 	app    *app
 	tenant *tenant
+	leaf   *account // the tenant's
 	books  books
 
 	starvedSince time.Time // of its part of the leaf's fair share
@@ -102,7 +103,7 @@ func (q *queue) account(p *partition) *account {
 
 func (a *app) findClaim(p *partition) *claim {
 	for _, c := range a.claims {
-		if c.tenant.account.partition == p {
+		if c.leaf.partition == p {
 			return c
 		}
 	}
@@ -128,7 +129,7 @@ func (a *app) claim(p *partition) *claim {
 		leaf.byUser[t.name] = t
 	}
 	t.claimCount++
-	c := &claim{app: a, tenant: t}
+	c := &claim{app: a, tenant: t, leaf: leaf}
 	c.entry.owner = c
 	a.claims = append(a.claims, c)
 	return c
@@ -154,7 +155,7 @@ func (s *Scheduler) post(c *claim, col column, size *resource.Vector, count int6
 	s.add(&c.books[col].sum, size, count)
 	t.books[col].count += count
 	s.add(&t.books[col].sum, size, count)
-	for a := t.account; a != nil; a = a.parent {
+	for a := c.leaf; a != nil; a = a.parent {
 		a.books[col].count += count
 		s.add(&a.books[col].sum, size, count)
 	}

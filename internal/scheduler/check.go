@@ -19,9 +19,9 @@ func (s *Scheduler) Check() error {
 	onNodes := 0
 	for n := range s.nodeList.all {
 		c.node(n)
-		onNodes += n.containers.len
+		onNodes += len(n.containers)
 	}
-	c.require(onNodes == len(s.containers) && onNodes == s.Totals().Containers, "nodes hold %d containers, and the books %d", onNodes, s.Totals().Containers)
+	c.require(onNodes == s.Totals().Containers, "nodes hold %d containers, and the books %d", onNodes, s.Totals().Containers)
 	c.require(s.appList.len == len(s.apps) && s.nodeList.len == len(s.nodes), "the lists and the maps of applications or nodes differ")
 	c.require(len(c.refs) == len(s.places), "%d places are kept, and %d are named", len(s.places), len(c.refs))
 	for _, p := range s.partitions {
@@ -47,7 +47,7 @@ func (s *Scheduler) Check() error {
 func (s *Scheduler) witness(b *bid, n *node) {
 	if !s.fits(&b.ask.need, &n.free) || n.Paused {
 		s.overdraft = fmt.Errorf("node %s was given [%v] with [%v] free", n.ID, b.ask.size, n.free)
-	} else if a := s.overMax(b.claim.tenant.account, &b.ask.need); a != nil {
+	} else if a := s.overMax(b.claim.leaf, &b.ask.need); a != nil {
 		s.overdraft = fmt.Errorf("queue %s was taken past its maximum of [%v]", a.queue.path, a.max)
 	}
 }
@@ -93,7 +93,7 @@ func (c *audit) app(a *app) {
 	c.require(c.leaf(a.queue.path) == a.queue, "%s is in a queue that is gone", a.id)
 	c.require(!a.ended || a.containers.len > 0 && len(a.asks) == 0 && !a.running, "%s has ended, and is not forgotten", a.id)
 	for ct := range a.containers.all {
-		c.require(c.containers[keyOf(ct.ID)] == ct && c.nodes[ct.Node] == ct.node, "%s is not indexed", ct.ID)
+		c.require(c.container(ct.ID) == ct && c.nodes[ct.Node] == ct.node, "%s is not indexed", ct.ID)
 		c.enter(ct.claim, used, ct.Size, 1)
 		if ct.fate != safe {
 			c.enter(ct.claim, doomed, ct.Size, 1)
@@ -155,7 +155,7 @@ func (c *audit) ask(k *ask) {
 
 func (c *audit) node(n *node) {
 	free, open := n.Capacity, resource.Vector{}
-	for ct := range n.containers.all {
+	for _, ct := range n.containers {
 		free = free.Sub(ct.Size)
 	}
 	for _, h := range n.holds {

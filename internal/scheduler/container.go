@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -13,25 +14,25 @@ type container struct {
 	node   *node
 	claim  *claim
 	growth *ask
+	slot   int  // among its node's
 	guest  bool // it borrows a node of a label that it did not ask for
 	fate   fate
 
-	inNode, inApp link[container]
 	Container
 	warning link[container]
 	killAt  time.Time
 }
 
-// containerKey is a container's id without padding, which hashes faster.
-type containerKey [3]int64
-
-func keyOf(c id.Container) containerKey {
-	return containerKey{c.Attempt.App.Cluster, int64(c.Attempt.App.Seq)<<32 | int64(uint32(c.Attempt.Seq)), c.Seq}
+func (s *Scheduler) container(containerID id.Container) *container {
+	if a := s.apps[containerID.App()]; a != nil {
+		return a.containers.find(containerID)
+	}
+	return nil
 }
 
 // Container returns a container as it is on the books now.
 func (s *Scheduler) Container(containerID id.Container) (Container, bool) {
-	if c := s.containers[keyOf(containerID)]; c != nil {
+	if c := s.container(containerID); c != nil {
 		return c.Container, true
 	}
 	return Container{}, false
@@ -41,7 +42,7 @@ func (s *Scheduler) Container(containerID id.Container) (Container, bool) {
 // Its application and its node must be known.
 func (s *Scheduler) Adopt(running Container) {
 	a, n := s.apps[running.ID.App()], s.nodes[running.Node]
-	if a == nil || n == nil || s.containers[keyOf(running.ID)] != nil {
+	if a == nil || n == nil || s.container(running.ID) != nil {
 		return
 	}
 	running.Size = s.sane(running.Size)
@@ -71,9 +72,8 @@ func (s *Scheduler) setMaster(c *container) {
 
 // install puts c on its node and on the books. The caller refreshes its claim.
 func (s *Scheduler) install(c *container) {
-	s.containers[keyOf(c.ID)] = c
-	c.app.containers.push(&c.inApp, c)
-	c.node.containers.push(&c.inNode, c)
+	c.app.containers.add(c)
+	c.slot, c.node.containers = len(c.node.containers), append(c.node.containers, c)
 	s.occupy(c, 1)
 	s.publish(c.node)
 	s.book(c)
@@ -81,7 +81,7 @@ func (s *Scheduler) install(c *container) {
 
 // Release gives a container's room back.
 func (s *Scheduler) Release(containerID id.Container) {
-	if c := s.containers[keyOf(containerID)]; c != nil {
+	if c := s.container(containerID); c != nil {
 		s.release(c)
 	}
 }
@@ -95,17 +95,19 @@ func (s *Scheduler) release(c *container) {
 		a.master = nil
 		s.dischargeMaster(a)
 	}
+	end := len(n.containers) - 1
+	n.containers[c.slot], n.containers[end].slot = n.containers[end], c.slot
+	n.containers = slices.Delete(n.containers, end, end+1)
+	s.occupy(c, -1)
 	s.unbook(c)
-	delete(s.containers, keyOf(c.ID))
-	c.inApp.leave()
-	c.inNode.leave()
+	a.containers.remove(c)
 	if c.fate != safe {
 		n.victims = without(n.victims, c)
 		c.warning.leave()
 	}
-	s.occupy(c, -1)
 	s.gained(n)
 	s.forgetIfDone(a)
+	s.oldContainers.put(c)
 }
 
 // occupy takes c's room from its node, or gives it back.
@@ -134,8 +136,10 @@ func (s *Scheduler) unbook(c *container) {
 	if c.fate != safe {
 		s.post(c.claim, doomed, &c.Size, -1)
 	}
-	for a := c.claim.tenant.account; a != nil; a = a.parent {
-		s.unblock(a)
+	for a := c.claim.leaf; a != nil; a = a.parent {
+		if a.parked.len > 0 || !a.blocked.empty() {
+			s.unblock(a)
+		}
 	}
 	s.refresh(c.claim)
 	s.limitsStale = true
@@ -146,7 +150,7 @@ func (s *Scheduler) unbook(c *container) {
 // may be granted to another before the node has heard. A growth comes later, as
 // a Grow decision. Each call cancels a growth that is still waiting.
 func (s *Scheduler) Resize(now time.Time, containerID id.Container, size resource.Vector) error {
-	c := s.containers[keyOf(containerID)]
+	c := s.container(containerID)
 	if c == nil || c.app.ended {
 		return fmt.Errorf("%s is not running", containerID)
 	}

@@ -27,6 +27,14 @@ func (s *Scheduler) holdInstead(b *bid, n *node) bool {
 	if larger.empty() || p.spare() || s.cfg.Hold.Patience <= 0 || n.keeping() {
 		return false
 	}
+	// On a large cluster, room of every size keeps coming free, and goes to the
+	// first in line. Holds need only tip the balance, so most chances are let pass.
+	const nodesPerSkip, maxSkips = 64, 15
+	if p.skips < min(len(p.pool.seats)/nodesPerSkip, maxSkips) {
+		p.skips++
+		return false
+	}
+	p.skips = 0
 	for {
 		first := p.pick(larger.or(b.ask.bit))
 		if first == nil || !first.ask.bit.meets(larger) {
@@ -62,7 +70,7 @@ func (s *Scheduler) reachable(k *ask, n *node) resource.Vector {
 	room := n.Capacity
 	s.add(&room, &n.masters, -1)
 	if k.lapses > 0 {
-		for c := range n.containers.all {
+		for _, c := range n.containers {
 			if !c.Master && c.Granted.Before(k.lapsed) {
 				s.add(&room, &c.Size, -1)
 			}
@@ -106,7 +114,7 @@ func (s *Scheduler) mayKeepMore(b *bid) bool {
 // others may fill that much without delaying it.
 func (s *Scheduler) mustKeep(k *ask, n *node) resource.Vector {
 	smallest := k.need
-	for c := range n.containers.all {
+	for _, c := range n.containers {
 		for i := range smallest[:s.width] {
 			smallest[i] = min(smallest[i], c.Size[i])
 		}

@@ -93,7 +93,8 @@ func (s *Scheduler) overUserLimit(t *tenant, extra *resource.Vector) bool {
 		return false
 	}
 	limit, _ := s.userLimit(t, extra)
-	return a.partition.less(&limit, &has)
+	// A limit of the whole partition is left for the nodes to enforce, so that room can be kept.
+	return a.partition.less(&limit, &has) && a.partition.less(&limit, &a.partition.sized)
 }
 
 func (s *Scheduler) gangOverUserLimit(b *bid) bool {
@@ -189,24 +190,29 @@ func (s *Scheduler) amLimit(a *account) resource.Vector {
 	return s.compared(s.scale(base, share, &s.cfg.MinAllocation, roundUp), !s.memoryOnly)
 }
 
-// userAMLimit returns how much of a leaf's AM limit one user's masters may take.
-func (s *Scheduler) userAMLimit(t *tenant) resource.Vector {
+// userAMLimit returns how much of a leaf's AM limit the masters of one of so many users may take.
+func (s *Scheduler) userAMLimit(t *tenant, users int) resource.Vector {
 	a := t.account
 	share := s.amShare(a)
 	if s.cfg.Policy != Capacity || share < 0 {
 		return noLimit
 	}
 	if factor := valueOr(a.queue.UserLimitFactor, 1); factor >= 0 {
-		users := a.activeCount
-		for other := range a.starters.all {
-			if other.bidding == 0 {
-				users++
-			}
-		}
 		part := max(valueOr(a.queue.UserLimitPercent, 100)/100, 1/float64(max(users, 1)))
 		share *= min(part*t.weight, 1) * factor
 	}
 	return s.compared(s.scale(a.guarantee, share, &s.cfg.MinAllocation, roundUp), !s.memoryOnly)
+}
+
+// contenders returns how many users want something of a leaf, be it only a master.
+func (a *account) contenders() int {
+	users := a.activeCount
+	for t := range a.starters.all {
+		if t.bidding == 0 {
+			users++
+		}
+	}
+	return users
 }
 
 // compared lifts a limit from everything but memory, unless all resources count.

@@ -65,3 +65,24 @@ func without[T comparable](s []T, x T) []T {
 	}
 	return s
 }
+
+// recycler hands back what was last thrown away, while it is still in the processor's cache.
+type recycler[T any] []*T
+
+func (r *recycler[T]) get() *T {
+	end := len(*r) - 1
+	if end < 0 {
+		return new(T)
+	}
+	x := (*r)[end]
+	*r = (*r)[:end]
+	*x = *new(T)
+	return x
+}
+
+func (r *recycler[T]) put(x *T) {
+	const enough = 256
+	if len(*r) < enough {
+		*r = append(*r, x)
+	}
+}

@@ -3,6 +3,8 @@ package scheduler
 import (
 	"slices"
 	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
 // welcomes reports whether b would take a container on n, if n had room.
@@ -81,7 +83,6 @@ func (s *Scheduler) relaxTimes(k *ask, p *partition) (rack, anywhere time.Time) 
 	}
 	if !slices.ContainsFunc(k.hosts.all, func(r *row) bool { return len(r.place.nodes) > 0 }) {
 		forHost = 0
-		// Clients put hosts that they cannot resolve on the default rack, which may be the whole cluster.
 		if !slices.ContainsFunc(k.racks.all, func(r *row) bool { return r.place.pool(p) != nil && len(r.place.pool(p).seats) > 0 }) {
 			forRack = 0
 		}
@@ -128,7 +129,7 @@ func (s *Scheduler) onHost(b *bid) *node {
 	return k.hosts.search(func(pl *place) *node {
 		var emptiest *node
 		for _, n := range pl.nodes {
-			if s.usable(b, n) && (emptiest == nil || n.open[0] > emptiest.open[0]) {
+			if s.usable(b, n) && (emptiest == nil || n.open[resource.Memory] > emptiest.open[resource.Memory]) {
 				emptiest = n
 			}
 		}

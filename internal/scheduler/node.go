@@ -8,22 +8,22 @@ import (
 )
 
 type node struct {
-	partition *partition
-	open      resource.Vector // free, less what is kept for holds that are not ready
-	free      resource.Vector // capacity, less containers and ready holds; may be negative
-	holds     []*hold
-	seats     []seat
+	partition  *partition
+	containers []*container
+	holds      []*hold
+	seats      []seat
+	watched    bool // self or host may have watchers
 	// The places that name it: host:port, host and rack.
 	self, host, rack *place
 
-	containers list[container]
-	masters    resource.Vector // the part of the containers that will not end soon
-	victims    []*container    // chosen for preemption, in that order
+	open    resource.Vector // free, less what is kept for holds that are not ready
+	free    resource.Vector // capacity, less containers and ready holds; may be negative
+	masters resource.Vector // the part of the containers that will not end soon
+	victims []*container    // chosen for preemption, in that order
 
 	NodeSpec
-	link      link[node]
-	inFlight  link[node]
-	contested link[node]
+	seatStore                 [4]seat // in its partition and its rack, and the same as a spare node
+	link, inFlight, contested link[node]
 }
 
 // SetNode adds a node or changes it. Its capacity may drop below what is in use.
@@ -52,7 +52,7 @@ func (s *Scheduler) SetNode(spec NodeSpec) {
 func (s *Scheduler) changeNode(n *node, spec NodeSpec) {
 	var apps []*app
 	if n.Label != spec.Label {
-		for c := range n.containers.all {
+		for _, c := range n.containers {
 			if !slices.Contains(apps, c.app) {
 				apps = append(apps, c.app)
 			}
@@ -75,8 +75,8 @@ func (s *Scheduler) RemoveNode(nodeID id.Node) {
 	if n == nil {
 		return
 	}
-	for c := range n.containers.all {
-		s.release(c)
+	for len(n.containers) > 0 {
+		s.release(n.containers[0])
 	}
 	s.unseat(n)
 	delete(s.nodes, nodeID)
@@ -107,7 +107,7 @@ func (s *Scheduler) seat(n *node) {
 		p.capacity = p.capacity.Add(n.Capacity)
 		pools = append(pools, &p.pool, n.rack.growPool(p))
 	})
-	n.seats = make([]seat, len(pools))
+	n.seats, n.watched = n.seatStore[:len(pools)], true
 	for i, pool := range pools {
 		n.seats[i].node = n
 		pool.add(&n.seats[i])
@@ -168,14 +168,12 @@ func (s *Scheduler) gained(n *node) {
 	}
 	s.contest(n)
 	s.publish(n)
-	for _, pl := range [...]*place{n.self, n.host, n.rack} {
-		for r := range pl.watchers.all {
-			if b := &r.ask.bid; !b.parked || s.usable(b, n) {
-				r.watch.leave()
-				s.wake(b)
-			}
-		}
+	if n.watched {
+		s.wakeWatchers(n.self, n)
+		s.wakeWatchers(n.host, n)
+		n.watched = n.self.watchers.len+n.host.watchers.len > 0
 	}
+	s.wakeWatchers(n.rack, n)
 	s.eachPartitionOf(n, func(p *partition) {
 		for b := range p.parked.all {
 			if s.usable(b, n) {
@@ -183,4 +181,13 @@ func (s *Scheduler) gained(n *node) {
 			}
 		}
 	})
+}
+
+func (s *Scheduler) wakeWatchers(pl *place, n *node) {
+	for r := range pl.watchers.all {
+		if b := &r.ask.bid; !b.parked || s.usable(b, n) {
+			r.watch.leave()
+			s.wake(b)
+		}
+	}
 }

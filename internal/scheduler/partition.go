@@ -24,9 +24,11 @@ type partition struct {
 	// Shares are worked out from sized, which trails capacity by some changes.
 	sized   resource.Vector
 	perUnit [resource.MaxTypes]float64 // 1 / sized, for the resources that are compared
+	width   int
 	changes int
 
 	holders  order[bid] // bids for which room is kept; they go first
+	skips    int        // chances to keep room that were let pass
 	gatherer *bid       // the only gang that may keep room, so that no two wait for each other
 	parked   list[bid]  // until a node gains room
 }
@@ -37,10 +39,11 @@ func (p *partition) spare() bool { return p.index == spareIndex }
 
 // shares returns the largest and second largest fraction of p that v takes of any resource.
 func (p *partition) shares(v *resource.Vector) (first, second float64) {
-	for i, amount := range v {
-		if amount > 0 {
-			share := float64(amount) * p.perUnit[i]
-			first, second = max(first, share), max(second, min(first, share))
+	for i, amount := range v[:p.width] {
+		if share := float64(amount) * p.perUnit[i]; share > first {
+			first, second = share, first
+		} else if share > second {
+			second = share
 		}
 	}
 	return first, second
@@ -56,10 +59,10 @@ func (p *partition) measure(v resource.Vector) float64 {
 func (p *partition) less(v, w *resource.Vector) bool {
 	v1, v2 := p.shares(v)
 	w1, w2 := p.shares(w)
-	if gap := v1 - w1; gap > 1e-12 || gap < -1e-12 {
+	if gap := v1 - w1; gap > tolerance || gap < -tolerance {
 		return gap < 0
 	}
-	return v2 < w2-1e-12
+	return v2 < w2-tolerance
 }
 
 // SetPartitions replaces the cluster's node labels. A label that nodes still
@@ -116,15 +119,15 @@ func (s *Scheduler) sharing() bool {
 // a pass over the queues, so while nodes pour into a large cluster it waits
 // for enough changes to pay for the pass, or else for the next review.
 func (s *Scheduler) noteCapacity(p *partition) {
-	const passesPerDoubling = 32
+	const visitsPerChange, passesPerDoubling = 64, 8
 	p.changes++
-	if p.changes*passesPerDoubling >= min(len(p.pool.seats), len(s.byPath)+len(s.apps)) {
+	if p.changes*visitsPerChange >= len(s.byPath)+len(s.apps) || p.changes*passesPerDoubling >= len(p.pool.seats) {
 		s.resize(p)
 	}
 }
 
 func (s *Scheduler) resize(p *partition) {
-	p.sized, p.changes, p.perUnit = p.capacity, 0, [resource.MaxTypes]float64{}
+	p.sized, p.changes, p.width, p.perUnit = p.capacity, 0, s.width, [resource.MaxTypes]float64{}
 	for i, amount := range p.sized {
 		if i == resource.Memory || !s.memoryOnly {
 			p.perUnit[i] = ratio(1, float64(amount))

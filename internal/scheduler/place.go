@@ -54,7 +54,8 @@ func (s *Scheduler) grant(b *bid, n *node) {
 		s.decisions = append(s.decisions, Decision{Grow, k.grows.Container})
 		return
 	}
-	c := &container{app: a, node: n, guest: b.partition().spare()}
+	c := s.oldContainers.get()
+	c.app, c.node, c.guest = a, n, b.partition().spare()
 	c.ID, c.Node, c.Size, c.Granted = a.nextID, n.ID, k.size, s.now
 	c.Priority, c.RequestID, c.Master, c.Locality = k.priority, k.id, k.master, s.consume(k, n)
 	a.nextID.Seq++

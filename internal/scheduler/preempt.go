@@ -17,9 +17,10 @@ type preemption struct {
 	warned    list[container] // in the order in which they are to be killed
 }
 
-// starvation is what preemption remembers of a leaf.
+// starvation is what preemption knows of a queue.
 type starvation struct {
-	due                           float64 // its rightful share in this round, as measured by the round
+	due                           float64         // its rightful share in this round, as measured by the round
+	demand                        resource.Vector // in this round
 	belowMinSince, belowFairSince time.Time
 }
 
@@ -36,7 +37,7 @@ func (s *Scheduler) preempt() {
 	}
 	for _, p := range s.partitions {
 		if !p.spare() && len(p.pool.seats) > 0 {
-			r := round{Scheduler: s, p: p, hopeless: map[hope]bool{}}
+			r := round{Scheduler: s, p: p, roomy: slices.Collect(s.inFlight.all), suspects: map[*account][]*container{}, searches: map[hope]*search{}}
 			r.run()
 		}
 	}
@@ -47,9 +48,9 @@ type round struct {
 	*Scheduler
 	p        *partition
 	leaves   []*account
-	suspects []*container // those that might be taken, the first choice first
-	searched bool         // suspects has been filled in
-	hopeless map[hope]bool
+	roomy    []*node                   // nodes with kills in flight, which may free more than is spoken for
+	suspects map[*account][]*container // by the leaf that a case lies within; nil for a case between leaves
+	searches map[hope]*search
 	taken    float64 // the share of the partition that this round has doomed
 }
 
@@ -65,6 +66,9 @@ type plea struct {
 }
 
 func (r *round) run() {
+	if r.cfg.Policy == Capacity {
+		r.countDemand(r.p.root)
+	}
 	r.entitle(r.p.root, r.p.root.max)
 	type hunger struct {
 		leaf   *account
@@ -81,10 +85,11 @@ func (r *round) run() {
 	})
 	busy := r.cfg.Policy != Fair || r.utilization() > r.cfg.Preemption.Utilization
 	for _, h := range starved {
+		if !busy || len(r.suspectsWithin(nil)) == 0 {
+			break
+		}
 		for _, c := range r.claimsOf(h.leaf) {
-			if busy {
-				r.feed(c, 0, func() bool { return r.has(&h.leaf.books) < h.target })
-			}
+			r.feed(c, 0, func() bool { return r.has(&h.leaf.books) < h.target })
 		}
 	}
 	if r.cfg.Policy == Fair {
@@ -119,15 +124,19 @@ func (r *round) has(b *books) float64 {
 // under Capacity, its guarantee and a like part of what others do not want.
 func (r *round) entitle(a *account, share resource.Vector) {
 	if a.queue.leaf {
-		if r.cfg.Policy == Fair {
-			share = r.fairShare(a)
-		}
 		a.due, r.leaves = r.measure(share), append(r.leaves, a)
+		return
+	}
+	if r.cfg.Policy == Fair {
+		for _, q := range a.queue.children {
+			child := q.accounts[r.p.index]
+			r.entitle(child, r.fairShare(child))
+		}
 		return
 	}
 	shares := r.divide(a, share, func(child *account, i int) portion {
 		p := r.steadyPortion(child, i)
-		p.most = min(p.most, float64(r.demand(child)[i]))
+		p.most = min(p.most, float64(child.demand[i]))
 		p.least = min(float64(child.guarantee[i]), p.most)
 		return p
 	})
@@ -136,23 +145,22 @@ func (r *round) entitle(a *account, share resource.Vector) {
 	}
 }
 
-// demand returns what a has and could take, given room: not what its users' limits forbid.
-func (r *round) demand(a *account) resource.Vector {
+// countDemand returns what a has and could take, given room: not what its users' limits forbid.
+func (r *round) countDemand(a *account) resource.Vector {
 	var sum resource.Vector
 	for _, q := range a.queue.children {
-		sum = sum.Add(r.demand(q.accounts[r.p.index]))
+		sum = sum.Add(r.countDemand(q.accounts[r.p.index]))
 	}
 	for _, t := range a.byUser {
 		wanted := t.books[used].sum
 		if t.bidding > 0 {
 			wanted = wanted.Add(t.books[pending].sum)
 		}
-		if r.cfg.Policy == Capacity {
-			wanted = wanted.Min(r.scale(r.userCeiling(a), t.weight, &exactly, roundUp).Max(t.books[used].sum))
-		}
-		sum = sum.Add(wanted)
+		most := r.compared(r.scale(r.userCeiling(a), t.weight, &exactly, roundUp), !r.memoryOnly)
+		sum = sum.Add(wanted.Min(most.Max(t.books[used].sum)))
 	}
-	return sum.Min(a.max)
+	a.demand = sum.Min(a.max)
+	return a.demand
 }
 
 // target returns the share up to which a leaf may have others preempted now.
@@ -202,11 +210,11 @@ func (r *round) balance(leaf *account, busy bool) {
 	}
 }
 
-// claimsOf returns a leaf's claims in the policy's order.
+// claimsOf returns a leaf's claims that want more, or lately did, in the policy's order.
 func (r *round) claimsOf(leaf *account) []*claim {
 	var claims []*claim
 	for a := range leaf.queue.apps.all {
-		if c := a.findClaim(r.p); c != nil && a.admitted {
+		if c := a.findClaim(r.p); c != nil && a.admitted && (c.books[pending].count > 0 || !c.starvedSince.IsZero()) {
 			claims = append(claims, c)
 		}
 	}
@@ -251,5 +259,5 @@ func (b *bid) unfunded() int64 {
 // spent reports whether the round has taken all that one round may.
 func (r *round) spent() bool {
 	most := r.cfg.Preemption.PerRound
-	return r.cfg.Policy == Capacity && r.taken > 0 && r.taken >= most-1e-9
+	return r.cfg.Policy == Capacity && r.taken > 0 && r.taken >= most-tolerance
 }

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -67,11 +66,8 @@ func (w *world) config(policy Policy) Config {
 func newWorld(t failer, choose func(int) int) *world {
 	w := &world{choose: choose, specs: map[id.Node]NodeSpec{}, queueOf: map[id.App]string{}, doom: map[id.Container]DecisionKind{}}
 	w.driver = newDriver(t, w.config(oneOf(w, Capacity, Fair, FIFO)))
-	if w.choose(8) == 0 { // leave few bits, or none, for the sizes to come
-		for i := range maxSizes - w.choose(4) {
-			w.sizes.sizes[second(w.takeSize(resource.Of(int64(100_000+i), 0)))].asks--
-		}
-		w.hog(w.choose(2) * (maxSizes - 3))
+	if w.choose(8) == 7 { // leave few bits, or none, for the sizes to come
+		w.hog(maxSizes - w.choose(4))
 	}
 	for range 3 {
 		w.setNode()
@@ -79,15 +75,16 @@ func newWorld(t failer, choose func(int) int) *world {
 	return w
 }
 
-func second[A, B any](_ A, b B) B { return b }
-
-// hog keeps n bits of the size table busy with asks that never fit.
+// hog keeps n bits of the size table busy with asks that never fit, and may then give them up.
 func (w *world) hog(n int) {
 	app := w.newApp()
 	w.Restore(w.clock, Submission{ID: app, User: User{Name: "hog"}}, "root.a")
 	w.BeginAttempt(firstContainer(app, 1), nil)
 	for i := range n {
 		_ = w.Ask(w.clock, app, []resource.Request{{Size: resource.Of(int64(100_000+i), 0), Place: resource.Anywhere, Count: 1}})
+	}
+	if w.choose(2) == 0 {
+		w.End(app)
 	}
 }
 
@@ -207,123 +204,12 @@ func (w *world) alterApp(app id.App) {
 	}
 }
 
-// freeOn is what a node has left by the world's own record.
-func (w *world) freeOn(n id.Node) resource.Vector {
-	free := w.specs[n].Capacity
-	for _, c := range w.running {
-		if c.Node == n {
-			free = free.Sub(c.Size)
-		}
-	}
-	return free
-}
-
-func (w *world) judge() {
-	before := slices.Clone(w.running)
-	decisions := w.schedule()
-	w.log = append(w.log, decisions...)
-	for _, d := range decisions {
-		c := d.Container
-		switch d.Kind {
-		case Grant, Grow:
-			gain := c.Size
-			if i := slices.IndexFunc(before, func(old Container) bool { return old.ID == c.ID }); i >= 0 {
-				gain = gain.Sub(before[i].Size)
-			}
-			for i, amount := range w.need(gain) {
-				if amount > 0 && w.freeOn(c.Node)[i] < 0 || w.specs[c.Node].Paused {
-					w.t.Fatalf("%v over-commits its node", d)
-				}
-			}
-		case Warn, Spare, Preempt:
-			if was := w.doom[c.ID]; (was == Warn) == (d.Kind == Warn) || was == Preempt || w.index(c.ID) < 0 {
-				w.t.Fatalf("%v follows a decision of kind %d", d, was)
-			}
-			w.doom[c.ID] = d.Kind
-		}
-	}
-	if again := w.Schedule(w.clock); len(again) > 0 {
-		w.t.Fatalf("Schedule left %v undecided", again)
-	}
-	var total resource.Vector
-	for _, c := range w.running {
-		total = total.Add(c.Size)
-	}
-	if got := w.Totals(); got.Used != total || got.Containers != len(w.running) {
-		w.t.Fatalf("Totals = %+v, but [%v] is in use", got, total)
-	}
-	for _, app := range w.live {
-		for _, k := range w.apps[app].sortedAsks() {
-			if k.listed() {
-				w.judgeWait(k)
-			}
-		}
-		w.Headroom(app)
-	}
-}
-
-// judgeWait checks that an ask has a reason to wait, and that the reason is true.
-func (w *world) judgeWait(k *ask) {
-	r := w.why(w.clock, &k.bid)
-	var room int64
-	for n, spec := range w.specs {
-		named := k.hostRow(w.nodes[n]) != nil || k.racks.find(w.places[spec.Rack]) != nil
-		if !spec.Paused && (k.grows != nil || spec.Label == r.Label && !k.app.blacklist[n.Host]) && (named || !k.strict) {
-			room += w.copies(&k.need, new(w.freeOn(n)))
-		}
-	}
-	kind := r.Kind
-	if kind == Deadlock {
-		kind = r.Cause
-	}
-	exceeds := !w.fits(new(k.total()), new(r.Limit.Sub(r.Used)))
-	var sound bool
-	switch kind {
-	case NotWaiting:
-	case NoNodes, NoRoom, Unwelcome, GangIncomplete:
-		sound = room < k.members() || w.Totals().ReservedContainers > 0 && kind != NoNodes
-	case TooLarge:
-		sound = room < k.members() || r.Key != ""
-	case QueueRunningLimit, UserRunningLimit:
-		sound = r.Count >= r.MaxCount
-	case AMLimit, UserAMLimit:
-		sound = k.bid.claim.tenant.account.books[masters].count > 0 && (exceeds || !w.reviewAt.IsZero())
-	case QueueLimit:
-		sound = exceeds
-	case UserLimit:
-		sound = k.bid.partition().less(&r.Limit, new(r.Used.Add(k.size.Times(k.members()-1))))
-	default:
-		sound = !w.NextWake().IsZero() // these waits all have an end
-	}
-	if !sound {
-		w.t.Fatalf("%d x [%v] of %s has room for %d, and waits with %v: %s", k.count, k.size, k.app.id, room, r.Kind, r.Explain())
-	}
-}
-
-// drain ends everything, after which nothing may be left.
-func (w *world) drain() {
-	w.judge()
-	if _, ok := w.Queue("root"); !ok {
-		w.t.Fatalf("there is no root queue")
-	}
-	for _, app := range slices.SortedFunc(maps.Keys(w.apps), id.App.Compare) {
-		w.End(app)
-	}
-	w.live = nil
-	w.finishAll(func(Container) bool { return true })
-	w.pass(time.Hour, w.judge)
-	w.judge()
-	w.pass(time.Hour, w.judge)
-	if got := w.Totals(); got != (Totals{Capacity: got.Capacity}) || len(w.apps)+len(w.users) > 0 || !w.NextWake().IsZero() {
-		w.t.Fatalf("left behind: %+v, %d applications, a wake at %v", got, len(w.apps), w.NextWake())
-	}
-}
-
 func runSeed(t failer, seed uint64, steps int) []Decision {
 	w := newWorld(t, rand.New(rand.NewPCG(seed, 0)).IntN)
 	for range steps {
 		w.step()
 	}
+	w.settle()
 	w.drain()
 	return w.log
 }
@@ -342,7 +228,7 @@ func TestRandomEvents(t *testing.T) {
 		})
 	}
 	if len(seen) <= int(Preempt) && !t.Failed() {
-		t.Logf("the runs reached only the decisions %v", seen)
+		t.Errorf("the runs reached only the decisions %v", seen)
 	}
 }
 

@@ -21,7 +21,7 @@ type standing struct {
 // refresh brings every order from c up to the root into line with the books.
 func (s *Scheduler) refresh(c *claim) {
 	s.relist(c)
-	leaf := c.tenant.account
+	leaf := c.leaf
 	if leaf.capped.len > 0 {
 		s.uncap(leaf)
 	}
@@ -120,7 +120,7 @@ func (s *Scheduler) taken(b *books) resource.Vector {
 }
 
 func (s *Scheduler) rankClaim(c *claim) rank {
-	r, leaf := c.app.turn(), c.tenant.account
+	r, leaf := c.app.turn(), c.leaf
 	switch leaf.policy.within {
 	case OrderFair:
 		r.load = float64(c.books[used].sum[resource.Memory] + c.books[held].sum[resource.Memory])
@@ -159,7 +159,7 @@ func (a *account) rankByUtilization(taken *resource.Vector) rank {
 	}
 	if a.policy.among == OrderPriority {
 		r.class -= int64(a.policy.priority)
-		if r.load >= 1-1e-9 {
+		if r.load >= 1-tolerance {
 			r.class += overGuarantee
 		}
 	}

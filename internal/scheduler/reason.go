@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,7 +58,8 @@ type Reason struct {
 	Wait                time.Duration // what remains of a LocalityWait
 	Holders             []Holder      // for a Deadlock, the first few
 
-	types resource.Types
+	types      resource.Types
+	memoryOnly bool
 }
 
 // Holder is a master that takes part in a deadlock.
@@ -92,7 +94,7 @@ func (r Reason) Explain() string {
 	}
 	lines := []string{r.Short()}
 	for _, h := range r.Holders {
-		line := fmt.Sprintf("  %s of user %q holds %s", h.App, h.User, r.types.Format(h.Holds))
+		line := fmt.Sprintf("  %s of user %q holds %s", h.App, h.User, r.format(h.Holds))
 		if h.Waiting {
 			line += " and waits for more"
 		}
@@ -106,8 +108,8 @@ func (r Reason) Explain() string {
 }
 
 func (r Reason) words(kind ReasonKind) (cause, remedy string) {
-	used, needed, limit := r.types.Format(r.Used), r.types.Format(r.Needed), r.types.Format(r.Limit)
-	amounts := fmt.Sprintf("[%s] of [%s], and it needs [%s]", used, limit, needed)
+	used, needed, limit := r.format(r.Used), r.format(r.Needed), r.format(r.Limit)
+	amounts := fmt.Sprintf("%s, out of %s; it needs %s", used, limit, needed)
 	node := "node"
 	if r.Label != "" {
 		node = fmt.Sprintf("node with the label %q", r.Label)
@@ -117,7 +119,7 @@ func (r Reason) words(kind ReasonKind) (cause, remedy string) {
 	case NoNodes:
 		return "no " + node + " is registered and taking work", "It goes on when one joins."
 	case TooLarge:
-		return fmt.Sprintf("it needs [%s], more than it could get on an idle cluster, where the most is [%s]", needed, limit),
+		return fmt.Sprintf("it needs %s, more than it could get on an idle cluster, where the most is %s", needed, limit),
 			"Ask for less, or add room."
 	case QueueRunningLimit:
 		return fmt.Sprintf("queue %s runs %d of at most %d applications", r.Queue, r.Count, r.MaxCount),
@@ -137,30 +139,45 @@ func (r Reason) words(kind ReasonKind) (cause, remedy string) {
 		return fmt.Sprintf("user %q in queue %s uses %s", r.User, r.Queue, amounts),
 			"It goes on when some of the user's containers end" + orRaise
 	case NoRoom:
-		return fmt.Sprintf("no %s has enough free; containers use %s", node, amounts),
+		return fmt.Sprintf("no %s has enough free, as containers use %s", node, amounts),
 			"It goes on when containers end, or when a node joins."
 	case RoomHeld:
-		return fmt.Sprintf("it needs [%s], and what is free is kept for a request ahead of it", needed),
+		return fmt.Sprintf("it needs %s, and what is free is kept for a request ahead of it", needed),
 			"It goes on when that request starts or stops waiting."
 	case Gathering:
-		return fmt.Sprintf("it needs [%s], and room is being kept for it as containers end", needed),
+		return fmt.Sprintf("it needs %s, and room is being kept for it as containers end", needed),
 			"It goes on when enough of them have ended."
 	case Preempting:
-		return fmt.Sprintf("it needs [%s], and other containers are being preempted for it", needed),
+		return fmt.Sprintf("it needs %s, and other containers are being preempted for it", needed),
 			"It goes on when they have stopped."
 	case GangIncomplete:
-		return fmt.Sprintf("its gang of %d needs [%s] at once, and there is room for %d", r.MaxCount, needed, r.Count),
+		return fmt.Sprintf("its gang of %d needs %s at once, and there is room for %d", r.MaxCount, needed, r.Count),
 			"It goes on when enough containers have ended, or when a node joins."
 	case LocalityWait:
 		return "the nodes near its data are busy", fmt.Sprintf("It settles for one further away in %s.", r.Wait)
 	case Unwelcome:
-		return fmt.Sprintf("it needs [%s], and has ruled out the nodes with room, by its blacklist or by strict locality", needed),
+		return fmt.Sprintf("it needs %s, and has ruled out the nodes with room, by its blacklist or by strict locality", needed),
 			"It goes on when a node that it accepts has room."
 	case Deadlock:
 		cause, _ = r.words(r.Cause)
-		return "likely deadlock, as only masters are running: " + cause,
+		verdict := "deadlock, as only masters are running and each waits for more: "
+		if slices.ContainsFunc(r.Holders, func(h Holder) bool { return !h.Waiting }) {
+			verdict = "possible deadlock, as only masters are running: "
+		}
+		return verdict + cause,
 			"If these masters wait for work that cannot start, none will end: kill one, add room, or change the limit."
 	default:
 		return "", ""
 	}
+}
+
+// format leaves vcores out where they play no part.
+func (r Reason) format(v resource.Vector) string {
+	var parts []string
+	for i, amount := range v {
+		if i == resource.Memory || amount != 0 && (i != resource.VCores || !r.memoryOnly) {
+			parts = append(parts, r.types.FormatAmount(i, amount))
+		}
+	}
+	return strings.Join(parts, " and ")
 }

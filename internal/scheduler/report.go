@@ -66,7 +66,7 @@ func (s *Scheduler) Share(appID id.App) (queuePercent, clusterPercent float32) {
 		return 0, 0
 	}
 	c := s.home(a)
-	leaf := c.tenant.account
+	leaf := c.leaf
 	share := leaf.guarantee
 	if s.cfg.Policy == Fair {
 		share = s.fairShare(leaf)
@@ -127,9 +127,9 @@ func (s *Scheduler) describe(q *queue, steady steadyShares) QueueInfo {
 		}
 	}
 	info.Borrowed = q.accounts[spareIndex].books[used].sum
-	users := q.accounts[0].byUser
+	users, contenders := q.accounts[0].byUser, q.accounts[0].contenders()
 	for _, name := range slices.Sorted(maps.Keys(users)) {
-		info.Users = append(info.Users, s.describeUser(users[name]))
+		info.Users = append(info.Users, s.describeUser(users[name], contenders))
 	}
 	for _, child := range q.children {
 		info.Children = append(info.Children, s.describe(child, steady))
@@ -163,10 +163,10 @@ func (s *Scheduler) usage(a *account, steady steadyShares) QueueUsage {
 	return u
 }
 
-func (s *Scheduler) describeUser(t *tenant) UserInfo {
+func (s *Scheduler) describeUser(t *tenant, contenders int) UserInfo {
 	info := UserInfo{
 		Name: t.name, Weight: t.weight, Used: t.books[used].sum, Limit: t.account.max,
-		AMUsed: t.books[masters].sum, AMLimit: s.userAMLimit(t).Min(s.amLimit(t.account)).Min(t.account.max),
+		AMUsed: t.books[masters].sum, AMLimit: s.userAMLimit(t, contenders).Min(s.amLimit(t.account)).Min(t.account.max),
 		ActiveApps: t.admitted, PendingApps: t.live - t.admitted,
 	}
 	if s.cfg.Policy == Capacity {

@@ -118,7 +118,9 @@ func (s *Scheduler) setRow(k *ask, req *resource.Request) {
 	pl := s.takePlace(req.Place)
 	r := rs.find(pl)
 	if r == nil && count > 0 {
-		rs.insert(&row{place: pl, count: count, ask: k})
+		r = s.oldRows.get()
+		r.place, r.count, r.ask = pl, count, k
+		rs.insert(r)
 		k.app.rows++
 		return
 	}
@@ -140,6 +142,7 @@ func (s *Scheduler) setCount(rs *rows, r *row, count int32) {
 	r.watch.leave()
 	r.ask.app.rows--
 	s.dropPlace(r.place)
+	s.oldRows.put(r)
 }
 
 func (s *Scheduler) clearRows(k *ask) {
@@ -172,6 +175,9 @@ func (rs *rows) watch() {
 	for _, r := range rs.all {
 		if r.watch.in == nil {
 			r.place.watchers.push(&r.watch, r)
+			for _, n := range r.place.nodes {
+				n.watched = true
+			}
 		}
 	}
 }

@@ -50,10 +50,13 @@ type Scheduler struct {
 	places     map[string]*place
 	sizes      sizeTable
 
-	apps       map[id.App]*app
-	appList    list[app]
-	users      map[string]*user
-	containers map[containerKey]*container
+	apps    map[id.App]*app
+	appList list[app]
+	users   map[string]*user
+
+	oldContainers recycler[container]
+	oldAsks       recycler[ask]
+	oldRows       recycler[row]
 
 	admission
 	preemption
@@ -80,7 +83,6 @@ func New(cfg Config) (*Scheduler, error) {
 		sizes:      sizeTable{index: map[resource.Vector]int{}},
 		apps:       map[id.App]*app{},
 		users:      map[string]*user{},
-		containers: map[containerKey]*container{},
 	}
 	s.plant(newTree(&cfg))
 	return s, nil

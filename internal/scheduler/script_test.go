@@ -12,7 +12,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 )
 
-// TestScripts plays the files in testdata; README.md there has the verbs.
+// TestScripts plays the files in testdata; its README.md has the verbs.
 // Run it with -rewrite to record new answers, and read the difference.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {

@@ -67,6 +67,9 @@ var exactly resource.Vector // the step that rounds to whole units
 // slop keeps 30% of 10240 from rounding down to 3071.
 const slop = 1e-6
 
+// tolerance is the difference below which two shares of a partition are the same.
+const tolerance = 1e-12
+
 func roundDown(x float64) int64 { return int64(math.Floor(x + slop)) }
 func roundUp(x float64) int64   { return int64(math.Ceil(x - slop)) }
 

@@ -3,28 +3,23 @@ package scheduler
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
-// fate is how far a container's preemption has gone.
-type fate uint8
-
-const (
-	safe   fate = iota
-	chosen      // and not yet told
-	warned
-	killed
-)
-
-// hope is what a search for victims depends on. One that failed is not repeated within a round.
+// hope is what a search for victims depends on. Within a round, like searches go on from one another.
 type hope struct {
 	need    resource.Vector
 	modest  bool
 	limit   *account
 	sibling *account
 	picky   *ask // if it rules nodes out
+}
+
+// search is what is left to try.
+type search struct {
+	roomy    int // how many of the round's roomy nodes have been ruled out
+	suspects []*container
 }
 
 // maxPlans bounds how many nodes that would do are compared for one container.
@@ -44,7 +39,7 @@ func (r *round) fund(pl plea, count int64) bool {
 	if r.limitFor(b) == nil && r.roomNow(b, count) >= count {
 		return false // it waits for something other than room
 	}
-	pl.modest = r.measure(leaf.books[used].sum.Add(after)) <= leaf.due+1e-9
+	pl.modest = r.measure(leaf.books[used].sum.Add(after)) <= leaf.due+tolerance
 	var made []*hold
 	before := r.taken
 	for range count {
@@ -52,8 +47,13 @@ func (r *round) fund(pl plea, count int64) bool {
 		n, victims := r.bestPlan(pl)
 		if n == nil {
 			for _, h := range made {
-				r.dropHold(h)
+				if slices.Contains(h.node.holds, h) {
+					r.dropHold(h)
+				}
 				r.spareNeedless(h.node)
+			}
+			if len(made) > 0 {
+				clear(r.searches) // what they passed over is free to be taken again
 			}
 			r.taken = before
 			return false
@@ -66,7 +66,7 @@ func (r *round) fund(pl plea, count int64) bool {
 // limitFor returns the lowest queue whose maximum would stop another of b's
 // containers once the preemptions in flight are done, or nil.
 func (r *round) limitFor(b *bid) *account {
-	for a := b.claim.tenant.account; a != nil; a = a.parent {
+	for a := b.claim.leaf; a != nil; a = a.parent {
 		if !r.fits(&b.ask.need, new(a.roomToCome())) {
 			return a
 		}
@@ -98,41 +98,37 @@ func (r *round) bestPlan(pl plea) (best *node, victims []*container) {
 	b, k := pl.bid, pl.bid.ask
 	key := hope{need: k.need, modest: pl.modest, limit: pl.limit}
 	if pl.sibling > 0 {
-		key.sibling = b.claim.tenant.account
+		key.sibling = b.claim.leaf
 	}
 	if k.strict || len(k.app.blacklist) > 0 {
 		key.picky = k
 	}
-	if r.hopeless[key] {
-		return nil, nil
+	left := r.searches[key]
+	if left == nil {
+		left = &search{suspects: r.suspectsWithin(key.sibling)}
+		r.searches[key] = left
 	}
-	seen, plans := map[*node]bool{}, 0
-	try := func(n *node) {
-		if seen[n] || n.Paused || !b.welcomes(n) {
-			return
-		}
-		seen[n] = true
-		if chosen, ok := r.plan(pl, n); ok {
-			if plans++; best == nil || cost(chosen) < cost(victims) {
-				best, victims = n, chosen
-			}
-		}
-	}
-	r.findSuspects()
-	for n := range r.inFlight.all {
-		if pl.limit == nil && n.in(r.p) && r.fits(&k.need, new(n.roomToCome())) && !n.Paused && b.welcomes(n) {
+	for ; pl.limit == nil && left.roomy < len(r.roomy); left.roomy++ {
+		if n := r.roomy[left.roomy]; !n.Paused && b.welcomes(n) && r.fits(&k.need, new(n.roomToCome())) {
 			return n, nil
 		}
 	}
-	for _, c := range r.suspects {
-		if best != nil && (cost(victims) <= 1 || plans >= maxPlans) {
+	seen, plans := map[*node]bool{}, 0
+	for _, c := range left.suspects {
+		if n := c.node; !seen[n] && !n.Paused && b.welcomes(n) && r.mayTake(pl, c) {
+			seen[n] = true
+			if chosen, ok := r.plan(pl, n); ok {
+				if plans++; best == nil || cost(chosen) < cost(victims) {
+					best, victims = n, chosen
+				}
+			}
+		}
+		if best == nil {
+			left.suspects = left.suspects[1:]
+		} else if cost(victims) <= 1 || plans >= maxPlans {
 			break
 		}
-		if r.mayTake(pl, c) {
-			try(c.node)
-		}
 	}
-	r.hopeless[key] = best == nil
 	return best, victims
 }
 
@@ -147,21 +143,37 @@ func cost(victims []*container) int {
 	return total
 }
 
-func (r *round) findSuspects() {
-	if !r.searched {
-		r.searched = true
-		for _, st := range r.p.pool.seats {
-			for c := range st.node.containers.all {
-				if leaf := c.claim.tenant.account; c.guest || r.cfg.Policy == Fair || r.has(&leaf.books) > leaf.due {
-					r.suspects = append(r.suspects, c)
+// suspectsWithin returns the containers that might be taken, the first choice
+// first: those of one leaf or, given nil, guests and those of leaves above their due.
+func (r *round) suspectsWithin(within *account) []*container {
+	suspects, known := r.suspects[within]
+	if known {
+		return suspects
+	}
+	leaves := []*account{within}
+	if within == nil {
+		leaves = nil
+		for _, leaf := range r.leaves {
+			if r.keeps(&leaf.books, nothing) > r.floor(leaf) {
+				leaves = append(leaves, leaf)
+			}
+			if guests := leaf.queue.accounts[spareIndex]; r.p.shared && guests.books[used].count > 0 {
+				leaves = append(leaves, guests)
+			}
+		}
+	}
+	for _, leaf := range leaves {
+		for a := range leaf.queue.apps.all {
+			for c := range a.containers.all {
+				if c.claim.leaf == leaf && c.node.partition == r.p {
+					suspects = append(suspects, c)
 				}
 			}
 		}
-		slices.SortFunc(r.suspects, compareVictims)
 	}
-	for len(r.suspects) > 0 && r.suspects[0].fate != safe {
-		r.suspects = r.suspects[1:]
-	}
+	slices.SortFunc(suspects, compareVictims)
+	r.suspects[within] = suspects
+	return suspects
 }
 
 // compareVictims puts masters last and guests first, and otherwise the youngest first.
@@ -182,22 +194,26 @@ func compareVictims(c, d *container) int {
 // either stays there or loses to a leaf that stays within its own. So the two
 // never swap roles, and there is no cycle of kills.
 func (r *round) mayTake(pl plea, c *container) bool {
-	own, leaf := pl.bid.claim, c.claim.tenant.account
+	own, leaf := pl.bid.claim, c.claim.leaf
 	switch {
 	case c.fate != safe || c.app == own.app || pl.limit != nil && (c.guest || !pl.limit.queue.holds(leaf.queue)):
 		return false
 	case c.guest:
 		return true
-	case valueOr(leaf.queue.NoPreemption, false) || (leaf == own.tenant.account) != (pl.sibling > 0):
+	case valueOr(leaf.queue.NoPreemption, false) || (leaf == own.leaf) != (pl.sibling > 0):
 		return false
 	case pl.sibling > 0:
-		return c.app.priority <= own.app.priority && r.keeps(&c.claim.books, c.Size) >= pl.sibling-1e-9
+		return c.app.priority <= own.app.priority && r.keeps(&c.claim.books, c.Size) >= pl.sibling-tolerance
 	}
-	floor := leaf.due
+	return r.keeps(&leaf.books, nothing) > r.floor(leaf) && (pl.modest || r.keeps(&leaf.books, c.Size) >= leaf.due-tolerance)
+}
+
+// floor returns the share up to which a leaf is left alone.
+func (r *round) floor(leaf *account) float64 {
 	if r.cfg.Policy == Capacity {
-		floor = max(floor, r.measure(leaf.guarantee)*(1+r.cfg.Preemption.DeadZone))
+		return max(leaf.due, r.measure(leaf.guarantee)*(1+r.cfg.Preemption.DeadZone)) + tolerance
 	}
-	return r.keeps(&leaf.books, nothing) > floor+1e-9 && (pl.modest || r.keeps(&leaf.books, c.Size) >= leaf.due-1e-9)
+	return leaf.due + tolerance
 }
 
 // keeps returns what is left to someone after the kills in flight and a further loss.
@@ -211,7 +227,7 @@ func (r *round) plan(pl plea, n *node) ([]*container, bool) {
 	if pl.limit != nil {
 		room = room.Min(pl.limit.roomToCome())
 	}
-	candidates := slices.SortedFunc(n.containers.all, compareVictims)
+	candidates := slices.SortedFunc(slices.Values(n.containers), compareVictims)
 	need := &pl.bid.ask.need
 	var victims []*container
 	for !r.fits(need, &room) {
@@ -266,6 +282,7 @@ func (r *round) carryOut(pl plea, n *node, victims []*container) *hold {
 	}
 	if len(victims) > 0 {
 		r.inFlight.push(&n.inFlight, n)
+		r.roomy = append(r.roomy, n)
 	}
 	if gatherer := r.p.gatherer; b.ask.gang && gatherer != nil && gatherer != b {
 		r.dropHolds(gatherer)
@@ -278,73 +295,4 @@ func (r *round) carryOut(pl plea, n *node, victims []*container) *hold {
 	r.trimHolds(b)
 	r.contest(n)
 	return h
-}
-
-func (s *Scheduler) setFate(c *container, f fate) {
-	if (c.fate == safe) != (f == safe) {
-		s.post(c.claim, doomed, &c.Size, int64(sign(f != safe)))
-	}
-	c.fate = f
-}
-
-// contest has n's victims looked at before Schedule returns.
-func (s *Scheduler) contest(n *node) {
-	if n.inFlight.in != nil && n.contested.in == nil {
-		s.contested.push(&n.contested, n)
-	}
-}
-
-// spareNeedless lets off the victims on n whose room is no longer needed.
-func (s *Scheduler) spareNeedless(n *node) {
-	var wanted resource.Vector
-	for _, h := range n.holds {
-		if h.forLimit {
-			return
-		}
-		if h.funded && !h.ready {
-			wanted = wanted.Add(h.keeps)
-		}
-	}
-	room := n.roomToCome().Add(wanted)
-	for _, c := range slices.Backward(slices.SortedFunc(slices.Values(n.victims), compareVictims)) {
-		if rest := room.Sub(c.Size); c.fate != killed && s.fits(&wanted, &rest) {
-			if c.fate == warned {
-				s.decisions = append(s.decisions, Decision{Spare, c.Container})
-			}
-			s.setFate(c, safe)
-			c.warning.leave()
-			n.victims, room = without(n.victims, c), rest
-		}
-	}
-}
-
-// tellVictims issues the warnings, reprieves and kills that are due.
-func (s *Scheduler) tellVictims() {
-	for n := range s.contested.all {
-		n.contested.leave()
-		s.spareNeedless(n)
-		for _, c := range n.victims {
-			if c.fate == chosen {
-				c.fate, c.killAt = warned, s.now.Add(s.cfg.Preemption.WaitBeforeKill)
-				s.warned.push(&c.warning, c)
-				s.decisions = append(s.decisions, Decision{Warn, c.Container})
-			}
-		}
-		if len(n.victims) == 0 {
-			n.inFlight.leave()
-		}
-	}
-	for s.due(s.nextKill()) {
-		c := s.warned.head.owner
-		c.warning.leave()
-		c.fate = killed
-		s.decisions = append(s.decisions, Decision{Preempt, c.Container})
-	}
-}
-
-func (s *Scheduler) nextKill() time.Time {
-	if s.warned.head == nil {
-		return time.Time{}
-	}
-	return s.warned.head.owner.killAt
 }

@@ -33,7 +33,7 @@ func (s *Scheduler) why(now time.Time, b *bid) Reason {
 	k, a := b.ask, b.ask.app
 	r := Reason{
 		Queue: a.queue.path, User: a.user.name, Label: b.partition().label, Master: k.master,
-		Needed: k.size.Times(k.members()), Place: s.placeInLine(b), types: s.cfg.Types,
+		Needed: k.size.Times(k.members()), Place: s.placeInLine(b), types: s.cfg.Types, memoryOnly: s.memoryOnly,
 	}
 	var scope *account // whose containers would have to end
 	switch {
@@ -90,7 +90,7 @@ func (s *Scheduler) whyNever(b *bid, r *Reason) bool {
 	case room < k.members():
 		r.Kind, r.Limit = TooLarge, largest
 	default:
-		for a := b.claim.tenant.account; a != nil && r.Kind == NotWaiting; a = a.parent {
+		for a := b.claim.leaf; a != nil && r.Kind == NotWaiting; a = a.parent {
 			if !s.fits(new(k.total()), &a.ceiling) {
 				s.blameMax(a, r)
 				r.Kind = TooLarge
@@ -127,7 +127,7 @@ func (s *Scheduler) whyNotAdmitted(b *bid, r *Reason) *account {
 		return nil
 	}
 	r.Kind, r.Used, r.Limit = AMLimit, leaf.books[masters].sum, s.amLimit(leaf)
-	if own := s.userAMLimit(t); s.fits(&b.ask.need, new(r.Limit.Sub(r.Used))) && !s.fits(&b.ask.need, new(own.Sub(t.books[masters].sum))) {
+	if own := s.userAMLimit(t, leaf.contenders()); s.fits(&b.ask.need, new(r.Limit.Sub(r.Used))) && !s.fits(&b.ask.need, new(own.Sub(t.books[masters].sum))) {
 		r.Kind, r.Used, r.Limit = UserAMLimit, t.books[masters].sum, own
 	}
 	r.Limit = r.Limit.Min(leaf.max)
@@ -172,7 +172,7 @@ func (s *Scheduler) whyNoNode(now time.Time, b *bid, r *Reason) *account {
 	case room >= k.members() && b.parked && b.stalls == nil && !b.wakeAt.IsZero():
 		r.Kind, r.Key, r.Wait = LocalityWait, keyNodeDelay.key(s.cfg.Policy, ""), max(b.wakeAt.Sub(now), 0)
 	case room >= k.members():
-		for a := b.claim.tenant.account; a != nil; a = a.parent {
+		for a := b.claim.leaf; a != nil; a = a.parent {
 			if a.blocked == anySize {
 				r.Kind = RoomHeld
 			}
@@ -207,54 +207,4 @@ func (s *Scheduler) keptFrom(b *bid) bool {
 		}
 	}
 	return false
-}
-
-// A master that asks for nothing may be doing the work itself, or waiting for
-// another application. It is suspected of the latter after deadlockAfter.
-const (
-	deadlockAfter = time.Minute
-	maxHolders    = 10
-)
-
-// findDeadlock turns r into a Deadlock if only masters run in scope, and all seem to be waiting.
-func (s *Scheduler) findDeadlock(now time.Time, scope *account, r *Reason) {
-	running := scope.books[used].count
-	if running == 0 || running > scope.books[masters].count {
-		return
-	}
-	// A master that waits for room gets it when any other container ends, unless scope itself is the limit.
-	all := &scope.partition.root.books
-	stuck := all[used].count <= all[masters].count && all[held].count == 0 || r.Kind == QueueLimit || r.Kind == UserLimit
-	var holders []Holder
-	for a := range scope.queue.eachMaster {
-		if a.master == nil || a.charged.tenant.account.partition != scope.partition {
-			continue
-		}
-		waiting := a.charged.books[pending].count > 0
-		if a.containers.len > 1 || waiting && !stuck || !waiting && now.Sub(a.master.Granted) < deadlockAfter {
-			return
-		}
-		if running--; len(holders) < maxHolders {
-			holders = append(holders, Holder{App: a.id, User: a.user.name, Holds: a.master.Size, Waiting: waiting})
-		}
-	}
-	if running == 0 {
-		r.Kind, r.Cause, r.Holders = Deadlock, r.Kind, holders
-	}
-}
-
-func (q *queue) eachMaster(yield func(*app) bool) { q.walkMasters(yield) }
-
-func (q *queue) walkMasters(yield func(*app) bool) bool {
-	for a := range q.masters.all {
-		if !yield(a) {
-			return false
-		}
-	}
-	for _, child := range q.children {
-		if !child.walkMasters(yield) {
-			return false
-		}
-	}
-	return true
 }
