@@ -29,8 +29,10 @@ type app struct {
 	held       resource.Vector
 	heldSince  time.Time // Usage.Millis counts up to here
 
-	revision, durable int64 // of the latest save that was begun, and stored
-	dirty             bool  // it is listed in core.unsaved
+	revision int64 // of the latest save that was begun
+	needed   int64 // the first revision that holds every change
+	durable  int64 // the latest revision that is stored
+	dirty    bool  // it is listed in core.unsaved
 
 	lifetime, patience, saveAgain timer
 }

@@ -79,21 +79,31 @@ func (n *node) recoverContainers(r protocol.Registration) {
 		if a == nil || a.decided() || held.ID.Epoch() >= n.core.reign.Epoch || n.core.containers[held.ID] != nil {
 			continue
 		}
-		wasMaster := slices.ContainsFunc(a.Attempts, func(t protocol.AttemptReport) bool { return t.Master == held.ID })
+		wasMaster := a.hadMaster(held.ID)
 		if wasMaster && held.ID.Attempt != a.attempt.id || !a.concerns(held.ID) {
 			continue
 		}
-		switch {
-		case !held.Ended:
+		if !held.Ended {
 			n.adopt(a, held, wasMaster)
-		case wasMaster:
+		} else if wasMaster {
 			a.attempt.masterEnded(held.ContainerStatus, false)
-		default:
-			held.Diagnostics = protocol.Clip(held.Diagnostics, maxContainerDiagnosticsBytes)
-			a.tellEnded(held.ContainerStatus, n)
 		}
 	}
 	n.loseUnreportedMasters(containerEnd{exit.Aborted, fmt.Sprintf("Its node %v does not have it.", n.id)}, &r)
+}
+
+func (a *app) hadMaster(container id.Container) bool {
+	return slices.ContainsFunc(a.Attempts, func(t protocol.AttemptReport) bool { return t.Master == container })
+}
+
+// relayEnd passes on the end of a container that an earlier manager granted and
+// this one never had. Its master may not have heard, and nobody else will tell it.
+func (n *node) relayEnd(status protocol.ContainerStatus) {
+	a := n.core.apps[status.ID.App()]
+	if a != nil && status.Ended && status.ID.Epoch() < n.core.reign.Epoch && n.containers[status.ID] == nil && !a.hadMaster(status.ID) {
+		status.Diagnostics = protocol.Clip(status.Diagnostics, maxContainerDiagnosticsBytes)
+		a.tellEnded(status, n)
+	}
 }
 
 func (n *node) adopt(a *app, held protocol.HeldContainer, master bool) {

@@ -5,16 +5,15 @@ import "slices"
 // save has the application stored at the end of this step, however often it
 // changes before then.
 func (a *app) save() {
-	if !a.dirty {
-		a.dirty = true
-		a.core.unsaved = append(a.core.unsaved, a)
-	}
+	a.needed = a.revision + 1
+	a.saveUnlessDurable()
 }
 
 // saveUnlessDurable gives a repeated call a save of its own to wait for.
 func (a *app) saveUnlessDurable() {
-	if a.durable < a.revision {
-		a.save()
+	if a.durable < a.needed && !a.dirty {
+		a.dirty = true
+		a.core.unsaved = append(a.core.unsaved, a)
 	}
 }
 
@@ -44,12 +43,11 @@ func (c *Core) Saved(save Save) {
 
 func (a *app) saved(revision int64) {
 	a.durable = revision
-	// Any revision holds the submission. Every other state waits for what it
-	// has itself put in the latest.
+	// Any revision holds the submission. Every other state waits for the change that led to it.
 	if a.state == appSubmitting {
 		a.fire(appSaved, Verdict{})
 	}
-	if revision == a.revision && !a.dirty {
+	if revision >= a.needed {
 		a.attempt.fire(attemptSaved, attemptEnd{})
 		a.fire(appSaved, Verdict{})
 	}

@@ -71,6 +71,7 @@ func (n *node) reconcile(r protocol.Registration) {
 		wasReported[k.ID], k.reported = k.reported, false
 	}
 	for _, held := range r.Containers {
+		n.relayEnd(held.ContainerStatus)
 		n.observe(held.ContainerStatus)
 		if k := n.containers[held.ID]; k != nil && held.Version < k.version {
 			n.resize(k.grant())
@@ -111,6 +112,10 @@ func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
 	// fresh ones in a heartbeat that they repeat.
 	n.rung = n.rung || !repeated // this call takes the orders, so the node need not be woken
 	for _, status := range h.Containers {
+		// Hadoop's nodes repeat an end in every heartbeat until it is forgotten.
+		if n.confirmsKills && !repeated {
+			n.relayEnd(status)
+		}
 		n.observe(status)
 	}
 	if repeated {
