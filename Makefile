@@ -1,0 +1,26 @@
+# Where `make compat` keeps Hadoop and Spark. It is outside the checkout, and safe to delete.
+COMPAT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bobbin-compat
+
+# Each tool has a module of its own, which keeps its requirements out of ours.
+LINT := go tool -modfile=tools/lint/go.mod golangci-lint
+BUF := go tool -modfile=tools/proto/go.mod buf
+
+.PHONY: build test lint compat generate
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/bobbin ./cmd/bobbin
+
+# The race detector would otherwise sleep for a second whenever a process exits.
+test:
+	GORACE=atexit_sleep_ms=0 go test -race ./...
+
+lint:
+	go vet -tags compat ./...
+	$(LINT) run --allow-serial-runners ./...
+
+compat:
+	compat/peers/install.sh $(COMPAT_CACHE)
+	BOBBIN_COMPAT_CACHE=$(COMPAT_CACHE) go test -tags compat -count=1 -timeout 40m -v ./compat/... $(if $(RUN),-run '$(RUN)')
+
+generate:
+	$(BUF) generate
