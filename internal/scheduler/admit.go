@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -54,9 +53,7 @@ func (a *app) gates(yield func(*gate) bool) {
 // turn ranks applications by priority, then by submission.
 func (a *app) turn() rank { return rank{class: -int64(a.priority), seq: a.seq} }
 
-func compareTurns(a, b *app) int {
-	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.seq, b.seq))
-}
+func compareTurns(a, b *app) int { return new(a.turn()).compare(b.turn()) }
 
 // joinLine moves a to the line for a limit, or out of any if line is nil.
 func (a *app) joinLine(line *order[app], wants sizeSet) {

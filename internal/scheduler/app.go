@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -129,9 +128,7 @@ func (a *app) sortedAsks() []*ask {
 	if a.masterAsk != nil {
 		asks = append(asks, a.masterAsk)
 	}
-	slices.SortFunc(asks, func(k, l *ask) int {
-		return cmp.Or(cmp.Compare(k.turn.class, l.turn.class), cmp.Compare(k.turn.seq, l.turn.seq))
-	})
+	slices.SortFunc(asks, func(k, l *ask) int { return k.turn.compare(l.turn) })
 	return asks
 }
 

@@ -223,3 +223,30 @@ func BenchmarkNodesJoin(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkPreemptionRound measures the round that takes back a tenth of 10,000 nodes.
+func BenchmarkPreemptionRound(b *testing.B) {
+	for b.Loop() {
+		b.StopTimer()
+		l := newLoad(b, Capacity, 1000)
+		cfg := l.Config()
+		cfg.Preemption.Enabled = true
+		if err := l.Configure(cfg); err != nil {
+			b.Fatal(err)
+		}
+		for range 10_000 {
+			l.addNode()
+		}
+		for _, first := range []int{0, 500} {
+			for i := range 50_000 {
+				l.ask(b, id.App{Cluster: 1, Seq: int32(first + i%500)})
+			}
+			l.clock = l.clock.Add(time.Second)
+			l.schedule()
+		}
+		b.StartTimer()
+		began := cpuTime()
+		b.ReportMetric(float64(len(l.Schedule(l.clock.Add(cfg.Preemption.Interval)))), "decisions")
+		b.ReportMetric((cpuTime() - began).Seconds(), "cpu-s")
+	}
+}

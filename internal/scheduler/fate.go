@@ -43,7 +43,7 @@ func (s *Scheduler) spareNeedless(n *node) {
 		}
 	}
 	room := n.roomToCome().Add(wanted)
-	for _, c := range slices.Backward(slices.SortedFunc(slices.Values(n.victims), compareVictims)) {
+	for _, c := range slices.Backward(s.byChoice(n.victims)) {
 		if rest := room.Sub(c.Size); c.fate != killed && s.fits(&wanted, &rest) {
 			if c.fate == warned {
 				s.decisions = append(s.decisions, Decision{Spare, c.Container})

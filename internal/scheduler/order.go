@@ -20,6 +20,13 @@ func (r *rank) before(q *rank) bool {
 	}
 }
 
+func (r *rank) compare(q rank) int {
+	if *r == q {
+		return 0
+	}
+	return sign(q.before(r))
+}
+
 // order keeps entries sorted by rank, and finds the first that wants one of a
 // set of sizes in O(log n) without looking at those that do not.
 //

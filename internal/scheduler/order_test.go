@@ -7,8 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bobbin-cluster/bobbin/internal/id"
 	"pgregory.net/rapid"
+
+	"github.com/bobbin-cluster/bobbin/internal/id"
 )
 
 // TestMain seeds rapid, unless the command line does.

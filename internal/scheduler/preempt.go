@@ -218,12 +218,7 @@ func (r *round) claimsOf(leaf *account) []*claim {
 			claims = append(claims, c)
 		}
 	}
-	slices.SortFunc(claims, func(c, d *claim) int {
-		if first, second := r.rankClaim(c), r.rankClaim(d); first.before(&second) {
-			return -1
-		}
-		return 1
-	})
+	slices.SortFunc(claims, func(c, d *claim) int { return new(r.rankClaim(c)).compare(r.rankClaim(d)) })
 	return claims
 }
 

@@ -8,9 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
-	"pgregory.net/rapid"
 )
 
 // world throws random events at a scheduler, and judges it by its own slow record.

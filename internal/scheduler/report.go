@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -26,11 +27,7 @@ func (s *Scheduler) Totals() Totals {
 
 // home returns a's claim in the partition that it uses by default.
 func (s *Scheduler) home(a *app) *claim {
-	label := a.label
-	if label == "" {
-		label = a.queue.DefaultLabel
-	}
-	if c := a.findClaim(s.findPartition(label)); c != nil {
+	if c := a.findClaim(s.findPartition(cmp.Or(a.label, a.queue.DefaultLabel))); c != nil {
 		return c
 	}
 	return a.claims[0]

@@ -7,9 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/datadriven"
+
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
-	"github.com/cockroachdb/datadriven"
 )
 
 // TestScripts plays the files in testdata; its README.md has the verbs.

@@ -20,7 +20,6 @@ var (
 )
 
 func (s sizeSet) or(t sizeSet) sizeSet    { return sizeSet{s.lo | t.lo, s.hi | t.hi} }
-func (s sizeSet) and(t sizeSet) sizeSet   { return sizeSet{s.lo & t.lo, s.hi & t.hi} }
 func (s sizeSet) minus(t sizeSet) sizeSet { return sizeSet{s.lo &^ t.lo, s.hi &^ t.hi} }
 func (s sizeSet) meets(t sizeSet) bool    { return s.lo&t.lo|s.hi&t.hi != 0 }
 func (s sizeSet) empty() bool             { return s.lo|s.hi == 0 }

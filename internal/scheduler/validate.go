@@ -48,9 +48,9 @@ func (v *validator) requireOf(path string, ok bool, s setting, format string, ar
 	}
 }
 
-func within(x, low, high float64) bool { return x >= low && x <= high } // false for NaN
+func upTo(x, most float64) bool { return x >= 0 && x <= most } // false for NaN
 
-func validAMShare(share float64) bool { return share == -1 || within(share, 0, math.MaxFloat32) }
+func validAMShare(share float64) bool { return share == -1 || upTo(share, math.MaxFloat32) }
 
 func (v *validator) cluster() {
 	v.require(v.Policy <= Fair, "yarn.resourcemanager.scheduler.class", "choose the FIFO, Capacity or Fair scheduler")
@@ -77,7 +77,7 @@ func (v *validator) cluster() {
 		const prefix = "yarn.resourcemanager.monitor.capacity.preemption."
 		v.require(p.Interval > 0, v.either(prefix+"monitoring_interval", "yarn.scheduler.fair.update-interval-ms"), "must be above 0")
 		v.require(p.WaitBeforeKill >= 0, v.either(prefix+"max_wait_before_kill", "yarn.scheduler.fair.waitTimeBeforeKill"), "is negative")
-		v.require(within(p.PerRound, 0, 1), prefix+"total_preemption_per_round", "%v is not between 0 and 1", p.PerRound)
+		v.require(upTo(p.PerRound, 1), prefix+"total_preemption_per_round", "%v is not between 0 and 1", p.PerRound)
 		v.require(p.DeadZone >= 0, prefix+"max_ignored_over_capacity", "%v is negative", p.DeadZone)
 		v.require(p.Utilization >= 0, "yarn.scheduler.fair.preemption.cluster-utilization-threshold", "%v is negative", p.Utilization)
 	}
@@ -134,20 +134,20 @@ func (v *validator) settings(q *QueueConfig, path string) {
 	for _, label := range append([]string{""}, slices.Sorted(maps.Keys(q.ByLabel))...) {
 		v.share(q.on(label), path, label)
 	}
-	v.requireOf(path, within(valueOr(q.Weight, 1), 0, math.MaxFloat32), keyWeight, "must be a number from 0 up")
+	v.requireOf(path, upTo(valueOr(q.Weight, 1), math.MaxFloat32), keyWeight, "must be a number from 0 up")
 	percent, factor := valueOr(q.UserLimitPercent, 100), valueOr(q.UserLimitFactor, 1)
-	v.requireOf(path, within(percent, 0, 100), keyUserPercent, "%v is not between 0 and 100", percent)
-	v.requireOf(path, factor == -1 || within(factor, 0, math.MaxFloat32), keyUserFactor, "%v must be from 0 up, or -1 for no limit", factor)
+	v.requireOf(path, upTo(percent, 100), keyUserPercent, "%v is not between 0 and 100", percent)
+	v.requireOf(path, factor == -1 || upTo(factor, math.MaxFloat32), keyUserFactor, "%v must be from 0 up, or -1 for no limit", factor)
 	for _, user := range slices.Sorted(maps.Keys(q.UserWeights)) {
 		weight := q.UserWeights[user]
-		v.requireOf(path, within(weight, 0, min(100/percent, math.MaxFloat32)), setting{capacity: "user-settings." + user + ".weight"},
+		v.requireOf(path, upTo(weight, min(100/percent, math.MaxFloat32)), setting{capacity: "user-settings." + user + ".weight"},
 			"%v is not between 0 and 100 / minimum-user-limit-percent", weight)
 	}
 	v.requireOf(path, valueOr(q.MaxApps, 0) >= 0, keyMaxApps, "is negative")
 	v.requireOf(path, valueOr(q.MaxRunning, 0) >= 0, keyRunning, "is negative")
 	v.requireOf(path, q.MaxLifetime <= 0 || q.DefaultLifetime <= q.MaxLifetime, keyLifetime,
 		"%s is above the maximum lifetime of %s", q.DefaultLifetime, q.MaxLifetime)
-	v.requireOf(path, within(valueOr(q.FairShareThreshold, 0), 0, 1), keyThreshold, "must be between 0 and 1")
+	v.requireOf(path, upTo(valueOr(q.FairShareThreshold, 0), 1), keyThreshold, "must be between 0 and 1")
 	v.requireOf(path, q.DefaultLabel == "" || q.Labels == nil || admitsLabel(q.Labels, q.DefaultLabel), keyDefaultLabel,
 		"%q is not among the queue's accessible-node-labels", q.DefaultLabel)
 }
@@ -155,7 +155,7 @@ func (v *validator) settings(q *QueueConfig, path string) {
 func (v *validator) share(share QueueLabelConfig, path, label string) {
 	v.requireOf(path, validAMShare(valueOr(share.AMShare, 0)), keyAMShare.on(label), "must be a fraction such as 0.5")
 	valid := func(a Amount) bool {
-		return within(a.Value, 0, unlimited) && (a.Unit != InPercent || a.Value <= 100)
+		return upTo(a.Value, unlimited) && (a.Unit != InPercent || a.Value <= 100)
 	}
 	before := len(v.faults)
 	for i := 0; i < v.Types.Len() && len(v.faults) == before; i++ {

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/internal/resource"
@@ -171,23 +170,34 @@ func (r *round) suspectsWithin(within *account) []*container {
 			}
 		}
 	}
-	slices.SortFunc(suspects, compareVictims)
+	suspects = r.byChoice(suspects)
 	r.suspects[within] = suspects
 	return suspects
 }
 
-// compareVictims puts masters last and guests first, and otherwise the youngest first.
-func compareVictims(c, d *container) int {
-	if c.Master != d.Master {
-		return sign(c.Master)
+// byChoice returns containers in the order in which they are taken: guests,
+// then the rest, then masters, and within each the youngest first.
+func (s *Scheduler) byChoice(containers []*container) []*container {
+	type ranked struct { // so that sorting stays out of the containers' memory
+		rank
+		container *container
 	}
-	if c.guest != d.guest {
-		return sign(d.guest)
+	all := make([]ranked, len(containers))
+	for i, c := range containers {
+		r := rank{load: -float64(c.Granted.Sub(s.origin)), tie: -float64(c.app.seq), seq: -c.ID.Seq}
+		if c.Master {
+			r.class = 1
+		} else if c.guest {
+			r.class = -1
+		}
+		all[i] = ranked{r, c}
 	}
-	if byAge := d.Granted.Compare(c.Granted); byAge != 0 {
-		return byAge
+	slices.SortFunc(all, func(a, b ranked) int { return a.compare(b.rank) })
+	sorted := make([]*container, len(all))
+	for i := range all {
+		sorted[i] = all[i].container
 	}
-	return cmp.Or(cmp.Compare(d.app.seq, c.app.seq), d.ID.Compare(c.ID))
+	return sorted
 }
 
 // mayTake reports whether pl has a right to c. The loser is above its due, and
@@ -227,7 +237,7 @@ func (r *round) plan(pl plea, n *node) ([]*container, bool) {
 	if pl.limit != nil {
 		room = room.Min(pl.limit.roomToCome())
 	}
-	candidates := slices.SortedFunc(slices.Values(n.containers), compareVictims)
+	candidates := r.byChoice(n.containers)
 	need := &pl.bid.ask.need
 	var victims []*container
 	for !r.fits(need, &room) {

@@ -15,7 +15,7 @@ func (s *Scheduler) Why(now time.Time, appID id.App) Reason {
 		return Reason{}
 	}
 	var first *ask
-	for _, k := range a.asks {
+	for _, k := range a.asks { // ranks are unique, so the map's order does not matter
 		if k.listed() && (first == nil || k.turn.before(&first.turn)) {
 			first = k
 		}
