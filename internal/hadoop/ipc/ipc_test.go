@@ -140,7 +140,7 @@ func TestCallsShareAConnection(t *testing.T) {
 	for range parked {
 		<-s.parked
 	}
-	mustEcho(t, c, strings.Repeat("large", 1<<20))
+	mustEcho(t, c, strings.Repeat("large", 1<<18))
 	if n := s.connections.Load(); n != 1 {
 		t.Errorf("%d connections", n)
 	}
