@@ -21,7 +21,10 @@ import (
 const maxFileBytes = 16 << 20
 
 // ReadText returns a file's text as UTF-8 with plain newlines, however it was saved.
-func ReadText(path string) (string, error) {
+func ReadText(path string) (string, error) { return ReadTextUpTo(path, maxFileBytes) }
+
+// ReadTextUpTo is [ReadText] for a file that may be larger than a configuration.
+func ReadTextUpTo(path string, maxBytes int) (string, error) {
 	// To open a pipe would block.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a regular file", path)
@@ -31,12 +34,12 @@ func ReadText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, int64(maxBytes)+1))
 	if err != nil {
 		return "", err
 	}
-	if len(data) > maxFileBytes {
-		return "", fmt.Errorf("%s is over the limit of %d MiB", path, maxFileBytes>>20)
+	if len(data) > maxBytes {
+		return "", fmt.Errorf("%s is over the limit of %d MiB", path, maxBytes>>20)
 	}
 	if data, err = encodingOf(data).NewDecoder().Bytes(data); err != nil {
 		return "", fmt.Errorf("%s: %w: save it as UTF-8", path, err)
