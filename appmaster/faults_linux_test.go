@@ -50,7 +50,7 @@ func startFaulty(t *testing.T) *faulty {
 	must(t, err)
 	n, err := node.Start(settings, slog.New(slog.DiscardHandler))
 	must(t, err)
-	t.Cleanup(func() { n.Shutdown() })
+	t.Cleanup(func() { must(t, n.Shutdown()) })
 	relay, err := net.Listen("tcp", n.ID().Address())
 	must(t, err)
 	t.Cleanup(func() { relay.Close() })
@@ -79,7 +79,7 @@ func (f *faulty) relay(l net.Listener, to string) {
 				return
 			}
 			go func() {
-				io.Copy(callee, caller)
+				_, _ = io.Copy(callee, caller)
 				callee.Close()
 			}()
 			for buffer := make([]byte, 4096); ; {
@@ -87,7 +87,7 @@ func (f *faulty) relay(l net.Listener, to string) {
 				if err != nil || f.loseNext.CompareAndSwap(true, false) {
 					return
 				}
-				caller.Write(buffer[:n])
+				_, _ = caller.Write(buffer[:n]) // if the caller is gone, the next read fails
 			}
 		}()
 	}

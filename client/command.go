@@ -20,8 +20,8 @@ type Command struct {
 	Files []File
 }
 
-// NodeBobbin, as the first of a command's Args, stands for the bobbin executable
-// of the node that runs it.
+// NodeBobbin may be the first of a command's Args, where it stands for the bobbin
+// executable of the node that runs it.
 const NodeBobbin = "\x00bobbin"
 
 // File is a file or folder that a node fetches for a container.

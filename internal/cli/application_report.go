@@ -134,9 +134,9 @@ func showApplication(c *yarnCall) error {
 }
 
 func resourceSeconds(v resource.Vector, types resource.Types) string {
-	s := fmt.Sprintf("%d MB-seconds, %d vcore-seconds", v[resource.Memory], v[resource.VCores])
+	s := fmt.Appendf(nil, "%d MB-seconds, %d vcore-seconds", v[resource.Memory], v[resource.VCores])
 	for i := resource.VCores + 1; i < types.Len(); i++ {
-		s += fmt.Sprintf(", %d %s-%sseconds", v[i], types.At(i).Name, types.At(i).Unit)
+		s = fmt.Appendf(s, ", %d %s-%sseconds", v[i], types.At(i).Name, types.At(i).Unit)
 	}
-	return s
+	return string(s)
 }

@@ -86,7 +86,7 @@ func (w *world) gate(name string) (string, func(n int)) {
 	pipe, err := os.OpenFile(w.path(name), os.O_RDWR, 0)
 	w.must(err)
 	w.Cleanup(func() { pipe.Close() })
-	return w.path(name), func(n int) { pipe.WriteString(strings.Repeat("\n", n)) }
+	return w.path(name), func(n int) { fmt.Fprint(pipe, strings.Repeat("\n", n)) }
 }
 
 // eventually asks until check finds nothing wrong. Each try is a command, which paces the loop.

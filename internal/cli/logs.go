@@ -50,25 +50,29 @@ func printLogs(c *yarnCall) error {
 		return err
 	}
 	defer cluster.Close()
-	var missing error
+	var unlisted, unread error
 	found, names := false, c.list("log_files")
 	for logs, err := range cluster.Logs(c.ctx, client.AppID(app.String())) {
-		if missing = errors.Join(missing, err); err != nil || only != "" && logs.ID != only {
+		if unlisted = errors.Join(unlisted, err); err != nil || only != "" && logs.ID != only {
 			continue
 		}
 		for _, file := range logs.Files {
 			if len(names) == 0 || slices.Contains(names, file.Name) || slices.Contains(names, "ALL") {
-				found, missing = true, errors.Join(missing, c.printLog(cluster, logs, file))
-			}
-			if err := c.out.Flush(); err != nil {
-				return nil //nolint:nilerr // the caller flushes again, and reports it
+				found, unread = true, errors.Join(unread, c.printLog(cluster, logs, file))
 			}
 		}
+		if c.out.Flush() != nil {
+			return nil // the caller's own Flush reports it
+		}
 	}
-	if !found && missing == nil {
+	switch {
+	case found && only != "":
+		return unread // the other nodes do not matter
+	case !found && unlisted == nil:
 		return fmt.Errorf("no node has such logs of %v: no container has started, or its logs have been removed", app)
+	default:
+		return errors.Join(unlisted, unread)
 	}
-	return missing
 }
 
 // logSubject returns the application, and the container if only one is wanted.

@@ -134,11 +134,11 @@ func (c *yarnCall) printUsage(u protocol.NodeUsage) {
 
 // hadoopResource writes an amount as Hadoop does.
 func hadoopResource(v resource.Vector, types resource.Types) string {
-	s := fmt.Sprintf("<memory:%d, vCores:%d", v[resource.Memory], v[resource.VCores])
+	s := fmt.Appendf(nil, "<memory:%d, vCores:%d", v[resource.Memory], v[resource.VCores])
 	for i := resource.VCores + 1; i < types.Len(); i++ {
 		if v[i] != 0 {
-			s += fmt.Sprintf(", %s: %d%s", types.At(i).Name, v[i], types.At(i).Unit)
+			s = fmt.Appendf(s, ", %s: %d%s", types.At(i).Name, v[i], types.At(i).Unit)
 		}
 	}
-	return s + ">"
+	return string(s) + ">"
 }

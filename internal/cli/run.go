@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/run"
 	"github.com/bobbin-cluster/bobbin/internal/local"
+	"github.com/bobbin-cluster/bobbin/internal/remote"
 )
 
 func newRun() *cobra.Command {
@@ -109,6 +110,8 @@ func (j job) runOn(ctx context.Context, confDir string) error {
 	// An interrupted submission could take effect after the kill that follows it.
 	app, err := cluster.Submit(context.WithoutCancel(ctx), application)
 	switch {
+	case app != "" && !remote.Answered(err):
+		return fmt.Errorf("%s may or may not have been submitted: %w", app, err)
 	case err != nil:
 		return err
 	case j.spec.Attached:

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -44,7 +43,7 @@ func TestRun(t *testing.T) {
 		var archive bytes.Buffer
 		z := zip.NewWriter(&archive)
 		entry, _ := z.Create("inner/words")
-		io.WriteString(entry, "zipped\n")
+		fmt.Fprint(entry, "zipped\n")
 		w.must(z.Close())
 		w.write("a.zip", archive.String(), 0o644)
 		w.write("odd #name%.txt", "plain\n", 0o644)
@@ -73,7 +72,7 @@ func TestRun(t *testing.T) {
 		w.bobbin("run", "--memory", "1g", "--max-wait", "1s", "--", "true").exits(1).says("maximum wait")
 		patient := w.start("run", "--memory", "1g", "--priority", "500", "--", "true")
 		patient.said("lowered --priority 500 to 100")
-		patient.said("waiting: .*1024 MB")
+		patient.said("Waiting .*1024 MB")
 		open(2)
 		hog.wait().exits(0)
 		patient.wait().exits(0)
@@ -120,6 +119,14 @@ func TestRun(t *testing.T) {
 		if counts[strings.Repeat("0", width)] != lines || counts[strings.Repeat("1", width)] != lines {
 			w.Errorf("%d different lines came", len(counts))
 		}
+	})
+	w.run("tasks that end while the output is blocked lose nothing", func(w *world) {
+		const tasks, padding = 150, 10_000 // more than fit in a pipe and in run's backlog
+		p := w.start(sh(fmt.Sprintf(`printf '%%%dd\n' $BOBBIN_TASK_INDEX`, padding), "-n", strconv.Itoa(tasks), "--memory", "128m")...)
+		w.awaitState(p.said(appPattern), "FINISHED")
+		r := p.wait()
+		r.stdout = strings.ReplaceAll(r.stdout, " ", "")
+		r.exits(0).printsLines(indexes(tasks)...)
 	})
 	w.run("a gang fails and runs again as one", func(w *world) {
 		gate, open := w.gate("gate")

@@ -115,7 +115,7 @@ func TestSeparateDaemons(t *testing.T) {
 	manager := w.start("resourcemanager")
 	manager.said("manager started")
 	job := w.start(sh("echo $BOBBIN_TASK_INDEX", "-n", "200")...)
-	job.said("waiting: .*node")
+	job.said("Waiting .*node")
 	node := w.start("nodemanager")
 	job.wait().exits(0).printsLines(indexes(200)...)
 

@@ -16,7 +16,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
-// NodeBobbin, as the first argument, stands for the node's own executable. No
+// NodeBobbin as the first argument stands for the node's own executable. No
 // real argument can hold its first byte.
 const NodeBobbin = "\x00bobbin"
 

@@ -50,7 +50,7 @@ func Attach(ctx context.Context, cluster *client.Client, app client.AppID, spec 
 		return Result{}, err
 	}
 	switch {
-	case a.result == nil || a.result.Code == 0 && final.Outcome != client.Succeeded:
+	case a.result == nil || a.abandoned.Load(): // the manager has the last word
 		diagnostics := cmp.Or(strings.TrimSpace(final.Diagnostics), "the output of its master could not be read")
 		return Result{Code: 1, Summary: fmt.Sprintf("ended as %s: %s", final.Outcome, diagnostics)}, nil
 	case a.result.Code == 0 && a.incomplete.Load():
@@ -110,7 +110,7 @@ func (n *narrator) narrate(report client.Report) {
 	stalled := running+settled < int64(n.spec.Tasks) && now.Sub(n.moved) >= moment
 	if stalled && reason != "" && reason != n.reason && now.Sub(n.saidReason) >= remarkInterval {
 		n.reason, n.saidReason = reason, now
-		n.console.Sayf("waiting: %s", reason)
+		n.console.Sayf("%s", reason)
 	}
 	if n.spec.Tasks > 1 && n.moved.After(n.saidProgress) && now.Sub(n.saidProgress) >= remarkInterval {
 		n.saidProgress = now

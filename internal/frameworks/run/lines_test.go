@@ -2,7 +2,7 @@ package run
 
 import (
 	"bytes"
-	"io"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -14,9 +14,9 @@ func TestMergerAddsOnlyPrefixesAndSeparators(t *testing.T) {
 	var out bytes.Buffer
 	m := &merger{out: &out}
 	a, b := m.lines("[0] "), m.lines("")
-	io.WriteString(a, "one\ntw")
-	io.WriteString(b, "\xff\x00\r\nlast")
-	io.WriteString(a, "o\n\nend")
+	fmt.Fprint(a, "one\ntw")
+	fmt.Fprint(b, "\xff\x00\r\nlast")
+	fmt.Fprint(a, "o\n\nend")
 	a.Close()
 	b.Close()
 	if want := "[0] one\n\xff\x00\r\n[0] two\n[0] \n[0] end\nlast"; out.String() != want {
@@ -36,8 +36,8 @@ func TestLongLinesStayWholeInBoundedMemory(t *testing.T) {
 			l := m.lines("")
 			defer l.Close()
 			for chunk := range slices.Chunk([]byte(line+line), 50_000) {
-				if l.Write(chunk); len(l.partial) > maxLineBytes {
-					t.Errorf("%d bytes are held back", len(l.partial))
+				if _, err := l.Write(chunk); err != nil || len(l.partial) > maxLineBytes {
+					t.Errorf("%d bytes are held back (%v)", len(l.partial), err)
 				}
 			}
 		})
@@ -54,9 +54,9 @@ func TestQuietTaskLosesTheFloor(t *testing.T) {
 		m := &merger{out: &out}
 		long := strings.Repeat("a", maxLineBytes+1)
 		a := m.lines("")
-		io.WriteString(a, long)
-		io.WriteString(m.lines(""), "b\n")
-		io.WriteString(a, "a\n")
+		fmt.Fprint(a, long)
+		fmt.Fprint(m.lines(""), "b\n")
+		fmt.Fprint(a, "a\n")
 		if got := strings.TrimPrefix(out.String(), long); got != "\nb\na\n" {
 			t.Errorf("after the long line comes %.20q", got)
 		}
