@@ -21,7 +21,8 @@ type FS interface {
 	// Open reads a file from an offset to its end.
 	Open(ctx context.Context, path string, offset int64) (io.ReadCloser, error)
 	// Create writes a file, in place of any that is there, and makes its folder.
-	// The file is complete only if Close returns nil.
+	// The file is complete only if Close returns nil. To give it up, cancel ctx and
+	// then call Close: that, like any failure, leaves no part of it behind.
 	Create(ctx context.Context, path string) (io.WriteCloser, error)
 	// MkdirAll makes a folder and its parents.
 	MkdirAll(ctx context.Context, dir string) error
