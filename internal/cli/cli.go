@@ -70,7 +70,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
 	root.PersistentFlags().String(confFlag, "", "`folder` of Hadoop configuration files")
 	root.AddCommand(
-		newUp(), newResourceManager(), newNodeManager(), newRun(), newWhy(), newConfig(), newVersion(),
+		newUp(), newResourceManager(), newNodeManager(), newRun(), newWhy(), newConfig(), newSimulate(), newVersion(),
 		newApplication(), newNode(), newQueue(), newLogs(), newRMAdmin(),
 	)
 	return root
