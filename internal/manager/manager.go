@@ -17,6 +17,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/manager/ledger"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
 // Manager is a running ResourceManager.
@@ -50,7 +51,7 @@ type Manager struct {
 	appBells    bells[id.App]
 }
 
-var errClosed = errors.New("the manager is shutting down")
+var errClosed = protocol.Refuse(protocol.ErrNotReady, "the manager is shutting down")
 
 // Start recovers what the store holds, and serves until [Manager.Close].
 func Start(settings Settings, log *slog.Logger) (*Manager, error) {
@@ -59,6 +60,7 @@ func Start(settings Settings, log *slog.Logger) (*Manager, error) {
 		saverBell: make(chan struct{}, 1), nodeBells: bells[id.Node]{}, masterBells: bells[id.App]{}, appBells: bells[id.App]{},
 	}
 	m.ctx, m.stop = context.WithCancelCause(context.Background())
+	settings.racks.Log = log
 	m.close = sync.OnceValue(m.shutDown)
 	if err := m.listen(); err != nil {
 		return nil, errors.Join(err, m.Close())

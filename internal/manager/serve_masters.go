@@ -100,5 +100,9 @@ func (m *Manager) finishApplicationMaster(ctx context.Context, attempt id.Attemp
 			err = nil
 		}
 	}
-	return &yarnpb.FinishApplicationMasterResponse{IsUnregistered: new(true)}, err
+	if _, refused := errors.AsType[*protocol.Refusal](err); refused {
+		return nil, err
+	}
+	// A master that hears "not yet" calls again, where an error from a full disk would end it.
+	return &yarnpb.FinishApplicationMasterResponse{IsUnregistered: new(err == nil)}, nil
 }

@@ -22,7 +22,7 @@ const (
 	ErrBadToken                      // forged, expired or used before
 	ErrStaleGrant                    // the grant's lease is not the node's
 	ErrUnknownService                // the node has no such auxiliary service
-	ErrNotReady                      // the node is registering; try again shortly
+	ErrNotReady                      // the daemon is starting, stopping or busy; try again shortly
 	ErrDenied                        // the caller may not do this
 )
 
