@@ -1,0 +1,166 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-cluster/bobbin/internal/exit"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
+)
+
+// Machine describes a hollow node.
+type Machine struct {
+	// Host is a loopback address, since the node checks no token. On Linux every
+	// 127.x.y.z is one, so each node can be a host of its own.
+	Host     netip.Addr
+	Capacity resource.Vector
+	Label    string // from [Driver.AddLabel]; empty for the default partition
+}
+
+// Node is a NodeManager that runs nothing. When it is asked to start a master,
+// it hands the master's token to the [App].
+type Node struct {
+	driver     *Driver
+	id         id.Node
+	server     *ipc.Server
+	served     chan error
+	tracker    *ipc.Client
+	responseID int32
+
+	mu sync.Mutex
+	// containers holds what the next heartbeat reports: those that have ended
+	// since the last, and all that run, since Hadoop takes a missing one for lost.
+	containers map[id.Container]protocol.ContainerStatus
+}
+
+// AddNode starts a node, and registers it.
+func (d *Driver) AddNode(ctx context.Context, m Machine) (*Node, error) {
+	if !m.Host.IsLoopback() {
+		return nil, fmt.Errorf("a hollow node cannot listen on %v: give it a loopback address", m.Host)
+	}
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(m.Host, 0)))
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{
+		driver:  d,
+		id:      id.Node{Host: m.Host.String(), Port: int32(listener.Addr().(*net.TCPAddr).Port)},
+		server:  ipc.NewServer(ipc.ServerOptions{}),
+		served:  make(chan error, 1),
+		tracker: ipc.NewClient(d.addresses.Tracker, ipc.ClientOptions{User: operator}),
+
+		containers: map[id.Container]protocol.ContainerStatus{},
+	}
+	rpc.StartContainers.Handle(n.server, n.start)
+	rpc.StopContainers.Handle(n.server, n.stop)
+	go func() { n.served <- n.server.Serve(listener) }()
+	if err := n.register(ctx, m); err != nil {
+		return nil, errors.Join(fmt.Errorf("register node %v: %w", n.id, err), n.close())
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.nodes = append(d.nodes, n)
+	return n, nil
+}
+
+func (n *Node) register(ctx context.Context, m Machine) error {
+	if m.Label != "" { // first, so that the node is never in the default partition
+		host := wire.EncodeNode(id.Node{Host: n.id.Host})
+		request := &yarnpb.ReplaceLabelsOnNodeRequest{NodeToLabels: []*yarnpb.NodeIdToLabels{{NodeId: host, NodeLabels: []string{m.Label}}}}
+		if _, err := callOnce(ctx, n.driver.addresses.Admin, operator, rpc.ReplaceLabelsOnNodes, request); err != nil {
+			return err
+		}
+	}
+	registration := protocol.Registration{Node: n.id, HTTPPort: n.id.Port, Capacity: m.Capacity, Version: wire.Version}
+	answer, err := rpc.RegisterNodeManager.Call(ctx, n.tracker, n.driver.codec.EncodeRegistration(registration))
+	if err != nil {
+		return err
+	}
+	if welcome := wire.DecodeWelcome(answer); welcome.Action != protocol.Proceed {
+		return errors.New(welcome.Message)
+	}
+	return nil
+}
+
+// Beat sends one heartbeat, and reports whether a container has ended or must.
+// After an error the node is of no further use.
+func (n *Node) Beat(ctx context.Context) (news bool, err error) {
+	n.mu.Lock()
+	beat := protocol.Heartbeat{Node: n.id, ResponseID: n.responseID, Containers: slices.Collect(maps.Values(n.containers))}
+	maps.DeleteFunc(n.containers, func(_ id.Container, s protocol.ContainerStatus) bool { return s.Ended })
+	news = len(n.containers) < len(beat.Containers)
+	n.mu.Unlock()
+
+	answer, err := rpc.NodeHeartbeat.Call(ctx, n.tracker, n.driver.codec.EncodeHeartbeat(beat))
+	if err != nil {
+		return false, fmt.Errorf("node %v: %w", n.id, err)
+	}
+	orders := n.driver.codec.DecodeOrders(answer)
+	if orders.Action != protocol.Proceed {
+		return false, fmt.Errorf("the manager has dropped node %v: %s", n.id, orders.Message)
+	}
+	n.responseID = orders.ResponseID
+	for _, container := range orders.Kill {
+		n.ended(container, exit.KilledByManager)
+	}
+	return news || len(orders.Kill) > 0, nil
+}
+
+func (n *Node) start(_ context.Context, _ ipc.Caller, req *yarnpb.StartContainersRequest) (*yarnpb.StartContainersResponse, error) {
+	var answer yarnpb.StartContainersResponse
+	for _, start := range req.GetStartContainerRequest() {
+		var grant yarnpb.ContainerTokenIdentifier
+		if err := proto.Unmarshal(start.GetContainerToken().GetIdentifier(), &grant); err != nil {
+			return nil, err
+		}
+		credentials, err := token.ParseCredentials(start.GetContainerLaunchContext().GetTokens())
+		if err != nil {
+			return nil, err
+		}
+		container := wire.DecodeContainer(grant.GetContainerId())
+		app, pass := n.driver.app(container.App()), credentials.Find(token.KindMaster)
+		if app == nil || pass == nil {
+			return nil, protocol.Refuse(protocol.ErrInvalid, "%v is not a hollow master, and a hollow node runs nothing else", container)
+		}
+		n.tell(protocol.ContainerStatus{ID: container, Exit: exit.Invalid})
+		app.launch.Store(&launch{node: n, container: container, token: pass})
+		answer.SucceededRequests = append(answer.SucceededRequests, grant.GetContainerId())
+	}
+	return &answer, nil
+}
+
+func (n *Node) stop(_ context.Context, _ ipc.Caller, req *yarnpb.StopContainersRequest) (*yarnpb.StopContainersResponse, error) {
+	for _, container := range req.GetContainerId() {
+		n.ended(wire.DecodeContainer(container), exit.KilledByMaster)
+	}
+	return &yarnpb.StopContainersResponse{SucceededRequests: req.GetContainerId()}, nil
+}
+
+func (n *Node) ended(container id.Container, status exit.Status) {
+	n.tell(protocol.ContainerStatus{ID: container, Ended: true, Exit: status})
+}
+
+func (n *Node) tell(status protocol.ContainerStatus) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.containers[status.ID] = status
+}
+
+func (n *Node) close() error {
+	return errors.Join(n.tracker.Close(), n.server.Close(), <-n.served)
+}
