@@ -4,7 +4,8 @@
 #   install.sh DIR
 #
 # Each peer gets a folder in DIR, and is installed again only when the file that
-# pins it has changed. Needs a JDK (17 or later), Maven, and Python 3 with pip.
+# pins it has changed. Needs a JDK (17 or later), Maven, Python 3 with pip,
+# and micromamba.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -15,15 +16,23 @@ for tool in java javac mvn python3; do
   command -v "$tool" >/dev/null || { echo "install.sh: $tool is not on PATH; the tests need a JDK, Maven and Python 3" >&2; exit 1; }
 done
 
+# Several runs may share the folder.
+exec 9>"$cache/.lock"
+flock 9
+
 # peer NAME PIN: runs install_NAME on an empty folder, unless it was last done from the same PIN.
+# What was installed before stays usable until its replacement is whole.
 peer() {
   local dir=$cache/$1 pin=$here/$2
   cmp -s "$pin" "$dir/.pin" && return
   echo "installing $1 into $dir"
-  rm -rf "$dir"
-  mkdir "$dir"
-  "install_$1" "$dir" "$pin"
-  cp "$pin" "$dir/.pin"
+  rm -rf "$dir.new" "$dir.old"
+  mkdir "$dir.new"
+  "install_$1" "$dir.new" "$pin"
+  cp "$pin" "$dir.new/.pin"
+  [[ ! -e $dir ]] || mv "$dir" "$dir.old"
+  mv "$dir.new" "$dir"
+  rm -rf "$dir.old"
 }
 
 install_hadoop() {
@@ -35,5 +44,11 @@ install_spark() {
   python3 -m pip install --quiet --no-deps --no-compile --no-cache-dir --use-pep517 --target "$1" --requirement "$2"
 }
 
+install_seaweedfs() {
+  command -v micromamba >/dev/null || { echo "install.sh: micromamba is not on PATH; the tests need it to install SeaweedFS, their S3 server, from conda-forge" >&2; exit 1; }
+  micromamba create --quiet --yes --prefix "$1/env" --override-channels --channel conda-forge --file "$2"
+}
+
 peer hadoop pom.xml
 peer spark spark.txt
+peer seaweedfs seaweedfs.txt
