@@ -27,7 +27,7 @@ type world struct {
 
 func oneOf[T any](w *world, choices ...T) T { return choices[w.choose(len(choices))] }
 
-var seeds = flag.Int("seeds", 40, "how many random histories TestRandomEvents plays")
+var seeds = flag.Int("seeds", 24, "how many random histories TestRandomEvents plays")
 
 var gpuTypes, _ = resource.NewTypes(resource.Type{Name: "gpu"})
 

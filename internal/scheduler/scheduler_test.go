@@ -73,7 +73,7 @@ func TestRowsAreBounded(t *testing.T) {
 
 func TestAbsurdRequestsDoNoHarm(t *testing.T) {
 	d := newDriver(t, DefaultConfig(Fair))
-	d.addNodes(1)
+	d.SetNode(NodeSpec{Capacity: resource.Of(64, 8)})
 	app := d.run("q", 0, 1024)
 	for _, size := range []resource.Vector{{math.MaxInt64, math.MaxInt64}, {math.MinInt64, 1}, {0, 0, 5}} {
 		rows := []resource.Request{{Size: size, Place: resource.Anywhere, Count: math.MaxInt32}}
