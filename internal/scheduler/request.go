@@ -27,6 +27,10 @@ func (s *Scheduler) Largest(appID id.App) resource.Vector {
 	return largest
 }
 
+// ExpectGrowth says whether the nodes are about to offer more than they do now.
+// While they are, a request that is larger than every node waits, and is not refused.
+func (s *Scheduler) ExpectGrowth(growing bool) { s.growing = growing }
+
 func (s *Scheduler) queueOf(appID id.App) *queue {
 	if a := s.apps[appID]; a != nil {
 		return a.queue
@@ -37,7 +41,7 @@ func (s *Scheduler) queueOf(appID id.App) *queue {
 // maxAllocation returns the most of resource i for one container, and whether it is the nodes that decide it.
 func (s *Scheduler) maxAllocation(q *queue, i int) (most int64, byNodes bool) {
 	most = min(cmp.Or(q.MaxAllocation[i], s.cfg.MaxAllocation[i], maxAmount), maxAmount)
-	if len(s.nodes) > 0 && s.largest[i] < most && (i != resource.VCores || !s.memoryOnly) {
+	if len(s.nodes) > 0 && !s.growing && s.largest[i] < most && (i != resource.VCores || !s.memoryOnly) {
 		return s.largest[i], true
 	}
 	return most, false

@@ -47,6 +47,7 @@ type Scheduler struct {
 	nodeList   list[node]
 	nodeSizes  map[resource.Vector]int // how many nodes have each capacity
 	largest    resource.Vector         // the most of each resource on any node
+	growing    bool                    // see ExpectGrowth
 	places     map[string]*place
 	sizes      sizeTable
 

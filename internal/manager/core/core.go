@@ -69,6 +69,7 @@ type Core struct {
 	lastApp    int32
 	lastLease  int64
 	nodeCounts [nodeStates]int32
+	strays     int               // on all nodes
 	tallies    map[string]*Tally // by leaf queue
 	// recovering holds scheduling back while armed: a grant made before the
 	// nodes have reported would ignore what each queue already holds.
@@ -113,6 +114,7 @@ func New(now time.Time, config Config, sched *scheduler.Scheduler, reign Reign, 
 func (c *Core) Advance(now time.Time) {
 	c.now = now
 	c.timers.fire(now)
+	c.sched.ExpectGrowth(c.nodeCounts[nodeExpected] > 0 || c.strays > 0)
 }
 
 // Drain ends a step. It schedules, and returns the effects of the step in the

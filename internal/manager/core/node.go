@@ -179,7 +179,7 @@ func (n *node) depart(from nodeState) {
 	}
 	n.loseUnreportedMasters(why, nil)
 	c.sched.RemoveNode(n.id)
-	n.strays, n.pending, n.last, n.usage = nil, protocol.Orders{}, protocol.Orders{}, protocol.NodeUsage{}
+	n.reset()
 	c.emit(WakeNode{n.id})
 	n.save()
 
@@ -191,6 +191,12 @@ func (n *node) depart(from nodeState) {
 		delete(c.nodes, oldest.id)
 		c.emit(SaveNode{Record: NodeRecord{ID: oldest.id}, Delete: true})
 	}
+}
+
+// reset forgets what only held for one registration.
+func (n *node) reset() {
+	n.core.strays -= len(n.strays)
+	n.strays, n.pending, n.last, n.rung, n.usage = nil, protocol.Orders{}, protocol.Orders{}, false, protocol.NodeUsage{}
 }
 
 func (n *node) rejoin(from nodeState) {

@@ -107,7 +107,7 @@ func TestDepartedNodesAreBounded(t *testing.T) {
 		r.RegisterNode(reg, "/rack")
 		r.UnregisterNode(reg.Node)
 	}
-	if r.settle(); len(r.Nodes()) != keptDepartedNodes {
+	if len(r.Nodes()) != keptDepartedNodes {
 		t.Errorf("%d nodes are remembered", len(r.Nodes()))
 	}
 }

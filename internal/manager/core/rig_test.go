@@ -76,6 +76,7 @@ func (r *rig) settle() {
 			}
 		}
 		r.must(r.Check())
+		r.Advance(r.now)
 		if r.diskHeld || len(r.unsaved) == 0 {
 			return
 		}

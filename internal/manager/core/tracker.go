@@ -31,7 +31,7 @@ func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welco
 	}
 	n.httpPort, n.rack, n.version, n.ownLabel, n.capacity = r.HTTPPort, rack, r.Version, r.Label, r.Capacity
 	n.confirmsKills = r.ConfirmsKills
-	n.pending, n.last, n.rung, n.strays = protocol.Orders{}, protocol.Orders{}, false, nil
+	n.reset()
 	n.heard(r.Health)
 	c.emit(Notice{"node registered", n.id.String(), fmt.Sprintf("%s, rack %s", c.sched.Config().Types.Format(n.capacity), rack)})
 
@@ -151,12 +151,14 @@ func (n *node) observeStray(status protocol.ContainerStatus) {
 	switch {
 	case status.Ended && known:
 		delete(n.strays, status.ID)
+		n.core.strays--
 		n.offer()
 	case !status.Ended && !known && len(n.strays) < maxStraysPerNode:
 		if n.strays == nil {
 			n.strays = map[id.Container]resource.Vector{}
 		}
 		n.strays[status.ID] = status.Size.Max(resource.Vector{}).Min(n.capacity)
+		n.core.strays++
 		n.kill(status.ID)
 		n.offer()
 	}
