@@ -35,6 +35,12 @@ func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welco
 	n.heard(r.Health)
 	c.emit(Notice{"node registered", n.id.String(), fmt.Sprintf("%s, rack %s", c.sched.Config().Types.Format(n.capacity), rack)})
 
+	// The orders that it may have missed are given again.
+	for _, k := range inOrder(n.containers) {
+		if k.state == containerStopping {
+			n.kill(k.ID)
+		}
+	}
 	if recovering {
 		n.recoverContainers(r)
 	}
@@ -63,8 +69,7 @@ func (c *Core) checkRegistration(r protocol.Registration) error {
 	return cmp.Or(checkLength("the node's host", r.Node.Host, maxTextBytes), checkLength("the node's version", r.Version, maxTextBytes))
 }
 
-// reconcile compares what a registering node holds with what the manager thinks
-// that it holds, and gives again the orders that it may have missed.
+// reconcile compares what a registering node holds with what the manager thinks that it holds.
 func (n *node) reconcile(r protocol.Registration) {
 	wasReported := map[id.Container]bool{}
 	for _, k := range n.containers {
@@ -78,10 +83,7 @@ func (n *node) reconcile(r protocol.Registration) {
 		}
 	}
 	for _, k := range inOrder(n.containers) {
-		switch {
-		case k.state == containerStopping:
-			n.kill(k.ID)
-		case wasReported[k.ID] && !k.reported:
+		if wasReported[k.ID] && !k.reported {
 			// The room is not freed on this word alone: the registration may be
 			// a late copy of one from before the container started.
 			k.fire(containerStop, containerEnd{exit.Aborted, fmt.Sprintf("Its node %v restarted without it.", n.id)})
