@@ -34,6 +34,7 @@ func startFaulty(t *testing.T) *faulty {
 	for _, key := range []string{rm + "address", rm + "scheduler.address", rm + "resource-tracker.address", rm + "admin.address", rm + "webapp.address", nm + "webapp.address"} {
 		f.config.Set(key, "127.0.0.1:0")
 	}
+	f.config.Set("mapreduce.shuffle.port", "0")
 	f.startManager()
 	t.Cleanup(func() { f.manager.Close() })
 	at := f.manager.Addresses()

@@ -108,7 +108,8 @@ func TestSeparateDaemons(t *testing.T) {
 	up.stop(syscall.SIGTERM).exits(0)
 	site, err := os.ReadFile(w.path("seed/conf/yarn-site.xml"))
 	w.must(err)
-	const web = "<property><name>yarn.nodemanager.webapp.address</name><value>127.0.0.1:0</value></property></configuration>"
+	const web = "<property><name>yarn.nodemanager.webapp.address</name><value>127.0.0.1:0</value></property>" +
+		"<property><name>mapreduce.shuffle.port</name><value>0</value></property></configuration>"
 	w.write("seed/conf/yarn-site.xml", strings.NewReplacer("</configuration>", web, w.path("seed/manager"), w.path("store")).Replace(string(site)), 0o644)
 	w.env = append(w.env, "HADOOP_CONF_DIR=seed/conf")
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 )
 
 // SmallestMB is the step in which a cluster with no files of the user's allocates memory.
@@ -131,6 +132,7 @@ func (l layout) nodeConfig(shared *conf.Config, i int) *conf.Config {
 	c, home := shared.Clone(), "node"+strconv.Itoa(i+1)
 	c.Set(nm+"address", address(l.ports.Nodes[i].Containers))
 	c.Set(nm+"webapp.address", address(l.ports.Nodes[i].Web))
+	c.Set(shuffle.PortKey, "0")
 	c.Set(nm+"local-dirs", l.Dir.Path(home, "local"))
 	c.Set(nm+"log-dirs", l.Dir.Path(home, "logs"))
 	c.Set(nm+"recovery.dir", l.Dir.Path(home, "recovery"))

@@ -85,6 +85,7 @@ func newCluster(t testing.TB) *cluster {
 	config := conf.New()
 	config.Set("hadoop.tmp.dir", c.dir)
 	config.Set("yarn.nodemanager.webapp.address", "127.0.0.1:0")
+	config.Set("mapreduce.shuffle.port", "0")
 	config.Set("yarn.resourcemanager.resource-tracker.address", c.serve("127.0.0.1:0", true))
 	var err error
 	c.settings, err = node.LoadSettings(config)

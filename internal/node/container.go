@@ -53,6 +53,9 @@ func (n *Node) adopt(records []record) (err error) {
 	for app, user := range n.layout.Apps() {
 		n.core.AdoptApp(app, user)
 	}
+	for app, user := range n.shuffle.Users() { // so that a secret goes even if its folders have
+		n.core.AdoptApp(app, user)
+	}
 	for _, r := range records {
 		c := n.add(r)
 		c.onDisk = true
@@ -92,6 +95,7 @@ func (n *Node) perform(effect core.Effect) {
 	case core.RemoveApp:
 		n.work.Go(func() {
 			n.files.Drop(e.App)
+			n.warnOf(n.shuffle.Forget(e.App), "an application's shuffle secret could not be removed")
 			n.warnOf(n.layout.RemoveApp(e.User, e.App), "an application's folder could not be removed")
 		})
 	}
@@ -120,6 +124,9 @@ func (n *Node) prepare(ctx context.Context, c *container, e core.Localize) error
 	appDir := filepath.Dir(c.record.WorkDir)
 	c.mu.Unlock()
 	if err != nil {
+		return err
+	}
+	if err := n.tellServices(e.Grant, e.Launch); err != nil {
 		return err
 	}
 	fetched, err := n.files.Fetch(ctx, c.id.App(), filepath.Join(appDir, "filecache"), e.Launch.Files)

@@ -10,13 +10,15 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 )
 
-type listeners struct{ containers, web net.Listener }
+type listeners struct{ containers, web, shuffle net.Listener }
 
 func (l listeners) close() {
 	l.containers.Close()
 	l.web.Close()
+	l.shuffle.Close()
 }
 
 // bound returns where the node listens for one of its addresses.
@@ -51,8 +53,13 @@ func (n *Node) listen(hasContainers bool) (l listeners, err error) {
 	if l.web, err = n.settings.listen(webAddressKey, n.settings.WebAddress, last.Web, false); err != nil {
 		return l, errors.Join(err, l.containers.Close())
 	}
+	ownHost, _, _ := net.SplitHostPort(n.settings.Address)
+	shuffleAddress := net.JoinHostPort(ownHost, strconv.Itoa(n.settings.Shuffle.Port))
+	if l.shuffle, err = n.settings.listen(shuffle.PortKey, shuffleAddress, last.Shuffle, false); err != nil {
+		return l, errors.Join(err, l.containers.Close(), l.web.Close())
+	}
 	n.id, n.httpPort = id.Node{Host: host, Port: portOf(l.containers)}, portOf(l.web)
-	if now := (ports{Format: format, Containers: n.id.Port, Web: n.httpPort}); now != last {
+	if now := (ports{Format: format, Containers: n.id.Port, Web: n.httpPort, Shuffle: portOf(l.shuffle)}); now != last {
 		if err = n.state.savePorts(now); err != nil {
 			l.close()
 		}

@@ -24,6 +24,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/localize"
 	"github.com/bobbin-cluster/bobbin/internal/node/logs"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
+	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -41,6 +42,7 @@ type Node struct {
 	log      *slog.Logger
 	id       id.Node
 	httpPort int32
+	services []protocol.ServiceData // what each auxiliary service tells masters
 	codec    wire.Codec
 	layout   disk.Layout
 
@@ -49,6 +51,7 @@ type Node struct {
 	launcher *launch.Launcher
 	shims    *shim.Pool
 	logs     *logs.Store
+	shuffle  *shuffle.Server
 	manager  *ipc.Client
 	server   *ipc.Server
 	web      *http.Server
@@ -121,8 +124,11 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	}
 	undo = append(undo, ports.close)
 	n.log = log.With("node", n.id.String())
+	if err := n.openShuffle(portOf(ports.shuffle)); err != nil {
+		return nil, err
+	}
 	n.launcher, err = launch.New(launch.Config{
-		Node: n.id, HTTPPort: n.httpPort, Layout: n.layout, Home: settings.Home, ConfDir: settings.ConfDir,
+		Node: n.id, HTTPPort: n.httpPort, Services: n.services, Layout: n.layout, Home: settings.Home, ConfDir: settings.ConfDir,
 		Whitelist: settings.Whitelist, Grace: settings.Grace, PrivateDir: settings.RecoveryDir,
 	})
 	if err != nil {
@@ -134,7 +140,7 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	undo = append(undo, n.shims.Close)
 	n.core = core.New(core.Config{
 		Node: n.id, HTTPPort: n.httpPort, Capacity: settings.Capacity, Version: wire.Version, Label: settings.Label,
-		GrantLifetime: settings.GrantLifetime, CallTimeout: callTimeout,
+		GrantLifetime: settings.GrantLifetime, CallTimeout: callTimeout, Services: serviceNames,
 	})
 	if err := n.adopt(records); err != nil {
 		return nil, err
@@ -168,6 +174,7 @@ func (n *Node) begin(ports listeners) {
 	n.work.Go(n.measure)
 	n.work.Go(func() { n.failOn(n.server.Serve(ports.containers)) })
 	n.work.Go(func() { n.failOn(n.web.Serve(ports.web)) })
+	n.work.Go(func() { n.failOn(n.shuffle.Serve(ports.shuffle)) })
 }
 
 func (n *Node) failOn(err error) {
@@ -241,6 +248,7 @@ func (n *Node) close(cause error) {
 		n.cancel()
 		n.server.Close()
 		n.web.Close()
+		n.shuffle.Close()
 		n.manager.Close()
 		n.shims.Close()
 		n.work.Wait()

@@ -123,7 +123,9 @@ func (n *Node) startContainers(m master, request *yarnpb.StartContainersRequest)
 	v, err := n.batch(items, true, func(now time.Time, i int) error {
 		return n.core.Start(now, items[i].grant, wire.DecodeLaunch(starts[i].GetContainerLaunchContext()))
 	})
-	return &yarnpb.StartContainersResponse{SucceededRequests: v.succeeded, FailedRequests: v.failed}, err
+	return &yarnpb.StartContainersResponse{
+		ServicesMetaData: wire.Each(n.services, wire.EncodeServiceData), SucceededRequests: v.succeeded, FailedRequests: v.failed,
+	}, err
 }
 
 func (n *Node) updateContainer(m master, request *yarnpb.ContainerUpdateRequest) (*yarnpb.ContainerUpdateResponse, error) {

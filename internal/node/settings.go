@@ -10,6 +10,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/node/machine"
+	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
@@ -44,6 +45,8 @@ type Settings struct {
 	Capacity resource.Vector
 	Label    *string // nil leaves the partition to the manager
 
+	Shuffle shuffle.Settings // its host is that of Address
+
 	LocalDirs, LogDirs []string
 	RecoveryDir        string
 	ConfDir            string // containers' HADOOP_CONF_DIR, unless empty
@@ -67,6 +70,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		BindHost:   r.Host(bindHostKey, ""),
 		Manager:    conf.Dialable(conf.ManagerAddresses(r).Tracker),
 		Types:      conf.ResourceTypes(r),
+		Shuffle:    shuffle.ReadSettings(r),
 
 		LocalDirs:   folders(r, localDirsKey, filepath.Join(temp, "nm-local-dir")),
 		LogDirs:     folders(r, logDirsKey, filepath.Join(temp, "userlogs")),
@@ -84,9 +88,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 	if key := prefix + "node-labels.provider.configured-node-partition"; r.Has(key) {
 		s.Label = new(r.String(key, ""))
 	}
-	if key := prefix + "aux-services"; len(r.Strings(key)) > 0 {
-		r.Warn(key, "a node runs no auxiliary services, and refuses containers that need one")
-	}
+	warnOfServices(r)
 	return s, r.Err()
 }
 

@@ -81,6 +81,7 @@ type ports struct {
 	Format     int   `json:"format"`
 	Containers int32 `json:"containerPort"`
 	Web        int32 `json:"webPort"`
+	Shuffle    int32 `json:"shufflePort"`
 }
 
 func (s *state) portsFile() string { return filepath.Join(s.dir, "node.json") }

@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
@@ -40,6 +41,7 @@ const (
 type Config struct {
 	Node      id.Node
 	HTTPPort  int32
+	Services  []protocol.ServiceData // the metadata of each auxiliary service
 	Layout    disk.Layout
 	Home      string
 	ConfDir   string   // may be empty
@@ -131,7 +133,7 @@ func (l *Launcher) ownVariables(grant protocol.Grant, work, logs string) ([]stri
 		return nil, err
 	}
 	c := l.config
-	return []string{
+	own := []string{
 		Mark(work),
 		"CONTAINER_ID=" + grant.ID.String(),
 		"NM_HOST=" + c.Node.Host,
@@ -145,7 +147,11 @@ func (l *Launcher) ownVariables(grant protocol.Grant, work, logs string) ([]stri
 		"HOME=" + c.Home,
 		"PWD=" + work,
 		"BOBBIN_BIN=" + self,
-	}, nil
+	}
+	for _, s := range c.Services {
+		own = append(own, "NM_AUX_SERVICE_"+s.Service+"="+base64.StdEncoding.EncodeToString(s.Data))
+	}
+	return own, nil
 }
 
 // mkdir is os.MkdirAll in one call where the parent exists, as it mostly does.
