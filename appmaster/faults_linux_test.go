@@ -24,6 +24,7 @@ type faulty struct {
 	dir      string
 	config   *conf.Config
 	manager  *manager.Manager
+	node     *node.Node
 	loseNext atomic.Bool
 }
 
@@ -47,17 +48,22 @@ func startFaulty(t *testing.T) *faulty {
 	f.config.Set(nm+"hostname", "127.0.0.2")
 	f.config.Set(nm+"bind-host", "127.0.0.1")
 	f.config.Set(nm+"resource.memory-mb", "8192")
-	settings, err := node.LoadSettings(f.config)
-	must(t, err)
-	n, err := node.Start(settings, slog.New(slog.DiscardHandler))
-	must(t, err)
-	t.Cleanup(func() { must(t, n.Shutdown()) })
-	relay, err := net.Listen("tcp", n.ID().Address())
+	f.startNode()
+	t.Cleanup(func() { must(t, f.node.Shutdown()) })
+	f.config.Set(nm+"address", f.node.ID().Address())
+	relay, err := net.Listen("tcp", f.node.ID().Address())
 	must(t, err)
 	t.Cleanup(func() { relay.Close() })
-	go f.relay(relay, "127.0.0.1:"+strconv.Itoa(int(n.ID().Port)))
-	<-n.Registered()
+	go f.relay(relay, "127.0.0.1:"+strconv.Itoa(int(f.node.ID().Port)))
+	<-f.node.Registered()
 	return f
+}
+
+func (f *faulty) startNode() {
+	settings, err := node.LoadSettings(f.config)
+	must(f.t, err)
+	f.node, err = node.Start(settings, slog.New(slog.DiscardHandler))
+	must(f.t, err)
 }
 
 func (f *faulty) startManager() {
@@ -135,6 +141,24 @@ func TestManagerRestarts(t *testing.T) {
 	}
 	a.Stop(running.ID)
 	if e := next[appmaster.Ended](a); e.ID != running.ID || e.Exit != appmaster.ExitStopped {
+		t.Errorf("got %+v", e)
+	}
+	a.finish()
+}
+
+func TestContainerThatBothDaemonsForgetEnds(t *testing.T) {
+	f := startFaulty(t)
+	a := register(t, f.dir)
+	c := a.grant(appmaster.Request{})
+	must(t, a.Start(c.ID, shell("exec sleep 1000")))
+	next[appmaster.Started](a)
+
+	must(t, f.manager.Close())
+	must(t, f.node.Shutdown())
+	f.config.Set("yarn.nodemanager.recovery.dir", filepath.Join(f.dir, "blank"))
+	f.startNode()
+	f.startManager()
+	if e := next[appmaster.Ended](a); e.ID != c.ID || e.Exit != appmaster.ExitAborted {
 		t.Errorf("got %+v", e)
 	}
 	a.finish()

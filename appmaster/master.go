@@ -233,6 +233,8 @@ func (m *Master) publish(events []master.Event) {
 			m.emit(Resized{Container: c, Size: m.sizeOf(e.Container.Size)})
 		case master.NotResized:
 			m.emit(Resized{Container: c, Size: m.sizeOf(e.Container.Size), Err: errors.New(e.Reason)})
+		case master.Doubted:
+			m.order(e.Container.Node, order{kind: audit, container: e.Container.ID})
 		case master.Rejected:
 			m.emit(Rejected{Request: RequestID(e.Want), Err: errors.New(e.Reason)})
 		}

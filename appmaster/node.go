@@ -44,6 +44,7 @@ const (
 	start orderKind = iota
 	stop
 	resize
+	audit
 )
 
 func (m *Master) keepNodeTokens(tokens []*yarnpb.NMToken) {
@@ -97,7 +98,7 @@ func (m *Master) serve(at id.Node, n *node) {
 			hangUp()
 			conn, dialed = m.cluster.Dial(at.Address(), token), token
 		}
-		send := [...]func(*ipc.Client, []order) []order{start: m.sendStarts, stop: m.sendStops, resize: m.sendResizes}[batch[0].kind]
+		send := [...]func(*ipc.Client, []order) []order{start: m.sendStarts, stop: m.sendStops, resize: m.sendResizes, audit: m.sendAudits}[batch[0].kind]
 		if again := send(conn, batch); len(again) > 0 {
 			m.tell(func() { n.orders = slices.Concat(again, n.orders) })
 			backoff.Wait(m.ctx)
@@ -174,9 +175,7 @@ func (m *Master) confirm(conn *ipc.Client, container id.Container, refusal error
 // sendStops returns the orders that must be tried again. If a node refuses to
 // stop a container, the manager is asked to.
 func (m *Master) sendStops(conn *ipc.Client, batch []order) (again []order) {
-	resp, err := remote.Try(m.ctx, conn, rpc.StopContainers, &yarnpb.StopContainersRequest{
-		ContainerId: wire.Each(batch, func(o order) *yarnpb.ContainerId { return wire.EncodeContainer(o.container) }),
-	})
+	resp, err := remote.Try(m.ctx, conn, rpc.StopContainers, &yarnpb.StopContainersRequest{ContainerId: containersOf(batch)})
 	refusals := refusalsIn(resp.GetFailedRequests())
 	for _, o := range batch {
 		if failure := cmp.Or(err, refusals[o.container]); !remote.Answered(failure) {
@@ -198,6 +197,28 @@ func (m *Master) sendResizes(conn *ipc.Client, batch []order) (again []order) {
 		return nil
 	}
 	return batch
+}
+
+// sendAudits asks a node whether it still knows containers that it accepted.
+func (m *Master) sendAudits(conn *ipc.Client, batch []order) (again []order) {
+	resp, err := remote.Try(m.ctx, conn, rpc.GetContainerStatuses, &yarnpb.GetContainerStatusesRequest{ContainerId: containersOf(batch)})
+	if !remote.Answered(err) {
+		return batch
+	}
+	refusals := refusalsIn(resp.GetFailedRequests())
+	for _, o := range batch {
+		// Hadoop's node has no exception of its own for an unknown container.
+		if refusal := refusals[o.container]; errors.Is(refusal, protocol.ErrUnknownContainer) || errors.Is(refusal, protocol.ErrInvalid) {
+			m.tell(func() { m.publish(m.core.Missing(o.container)) })
+		} else if !remote.Answered(refusal) {
+			again = append(again, o)
+		}
+	}
+	return again
+}
+
+func containersOf(batch []order) []*yarnpb.ContainerId {
+	return wire.Each(batch, func(o order) *yarnpb.ContainerId { return wire.EncodeContainer(o.container) })
 }
 
 func refusalsIn(failures []*yarnpb.ContainerExceptionMap) map[id.Container]error {

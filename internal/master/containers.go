@@ -35,6 +35,10 @@ const (
 	Resized              // Container has the new size
 	NotResized           // the manager refused
 	Rejected             // no container could ever match the want, which is withdrawn
+	// Doubted is for the driver, which should ask the container's node about it
+	// and call [Core.Missing] if need be. A restarted manager knows only what the
+	// nodes report, so nobody would tell of a container that its node has lost too.
+	Doubted
 )
 
 type container struct {
@@ -84,12 +88,30 @@ func (c *Core) StartFailed(container id.Container, cause error) []Event {
 // Abandon stops a container without its node's help, by releasing it, and
 // counts it as ended at once.
 func (c *Core) Abandon(container id.Container) []Event {
+	return c.writeOff(container, exit.KilledByMaster, "stopped by its master")
+}
+
+// Missing ends a started container of which its node knows nothing.
+func (c *Core) Missing(container id.Container) []Event {
+	return c.writeOff(container, exit.Aborted, "its node restarted, and has no record of it")
+}
+
+func (c *Core) doubt() (events []Event) {
+	for _, container := range slices.SortedFunc(maps.Keys(c.held), id.Container.Compare) {
+		if held := c.held[container]; held.started {
+			events = append(events, Event{Kind: Doubted, Container: held.Placement})
+		}
+	}
+	return events
+}
+
+func (c *Core) writeOff(container id.Container, status exit.Status, reason string) []Event {
 	held := c.held[container]
 	if held == nil {
 		return nil
 	}
 	c.Release(container)
-	return []Event{{Kind: Ended, Container: held.Placement, Exit: exit.KilledByMaster, Reason: "stopped by its master"}}
+	return []Event{{Kind: Ended, Container: held.Placement, Exit: status, Reason: reason}}
 }
 
 // Release gives a container back, which kills it if it runs. No event follows.

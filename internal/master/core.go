@@ -203,6 +203,7 @@ func (c *Core) Refused(seq uint64, refusal error) []Event {
 	case call == nil:
 	case errors.Is(refusal, protocol.ErrNotRegistered) && call.Register == nil:
 		c.startOver(call.Allocate)
+		return c.doubt()
 	case errors.Is(refusal, protocol.ErrOutOfStep) && call.Register != nil && c.enrolment != nil:
 		// Hadoop says this to a repeat of a registration whose answer was lost.
 		c.registered, c.responseID = true, 0

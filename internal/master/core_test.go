@@ -86,7 +86,7 @@ func (x exchange) check(events []Event, want string) {
 		parts = append(parts, map[EventKind]string{
 			Granted: fmt.Sprintf("%d->want%d", n, e.Want), Inherited: fmt.Sprintf("inherited%d", n), Ended: fmt.Sprintf("ended%d=%d", n, int(e.Exit)),
 			Doomed: fmt.Sprintf("doomed%d", n), Resized: fmt.Sprintf("resized%d", n), NotResized: fmt.Sprintf("unresized%d", n),
-			Rejected: fmt.Sprintf("rejected%d", e.Want),
+			Rejected: fmt.Sprintf("rejected%d", e.Want), Doubted: fmt.Sprintf("doubted%d", n),
 		}[e.Kind])
 	}
 	if got := strings.Join(parts, " "); got != want {
@@ -169,7 +169,7 @@ func TestEverythingIsRepeatedToARestartedManager(t *testing.T) {
 	x.Resize(box(2), large)
 	x.answer("1:*=1 release1 release4 resize2@0=1024+", ends(3, 0), "ended3=0")
 
-	x.refuse("", protocol.ErrNotRegistered, "")
+	x.refuse("", protocol.ErrNotRegistered, "doubted2")
 	x.register()
 	if call := x.expect("1:*=1 release1 resize2@0=1024+ -d"); call.Allocate.ResponseID != 0 {
 		t.Errorf("response id %d after registering, want 0", call.Allocate.ResponseID)

@@ -138,10 +138,11 @@ func (j *journalReader) follow(f *follower) error {
 	if err = errors.Join(err, stdout.Close(), stderr.Close()); errors.Is(err, ErrOutput) || j.ctx.Err() != nil {
 		return err
 	}
-	if err != nil {
+	e, told := <-f.ended
+	if err != nil && !f.lost.Load() { // of a lost task, the note says enough
 		j.console.Sayf("the output of task %d is incomplete: %v", f.Task, err)
 	}
-	if e, told := <-f.ended; told {
+	if told {
 		if err != nil && e.Fate == Succeeded {
 			j.incomplete.Store(true)
 		}
