@@ -103,6 +103,10 @@ func (m *Mounts) mount(scheme, authority string) (fsys FS, err error) {
 			return nil, fmt.Errorf("a local path names no host: write file:///%s, with three slashes", authority)
 		}
 		fsys = Local{}
+	case "hdfs":
+		fsys, err = newHDFS(m.config.Reader(), authority, m.user)
+	case "s3a":
+		fsys, err = newS3(m.config.Reader(), authority)
 	default:
 		return nil, fmt.Errorf("there is no file system for %s://: use file://, hdfs:// or s3a://", scheme)
 	}
@@ -114,7 +118,7 @@ func (m *Mounts) mount(scheme, authority string) (fsys FS, err error) {
 }
 
 func defaultFS(r *conf.Reader) url.URL {
-	text := r.String("fs.defaultFS", r.String("fs.default.name", "file:///"))
+	text := r.String("fs.defaultFS", "file:///")
 	at := split(text)
 	switch {
 	case at.Scheme != "":
