@@ -1,4 +1,4 @@
-# Where `make compat` keeps Hadoop and Spark. It is outside the checkout, and safe to delete.
+# Where `make compat` keeps Hadoop, Spark and SeaweedFS. It is outside the checkout, and safe to delete.
 COMPAT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bobbin-compat
 
 # Each tool has a module of its own, which keeps its requirements out of ours.

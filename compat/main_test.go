@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	peers   string // where peers/install.sh put Hadoop and Spark
+	peers   string // where peers/install.sh put Hadoop, Spark and SeaweedFS
 	scratch string // holds the binary and the compiled Java programs
 )
 
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 
 func prepare() (err error) {
 	peers = os.Getenv("BOBBIN_COMPAT_CACHE")
-	for _, peer := range []string{"hadoop", "spark"} {
+	for _, peer := range []string{"hadoop", "spark", "seaweedfs"} {
 		if _, err := os.Stat(filepath.Join(peers, peer, ".pin")); err != nil {
 			return fmt.Errorf("%s is not installed: run these tests with `make compat` (%w)", peer, err)
 		}
