@@ -7,7 +7,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
-// maxSamples is about how often a replay asks the scheduler again why an
+// maxSamples bounds how often a replay asks the scheduler again why an
 // application waits. To ask about each after every event would take time in
 // proportion to their product.
 const maxSamples = 200_000
@@ -41,7 +41,8 @@ func (w *waits) sample() {
 		}
 	}
 	w.fresh = w.fresh[:0]
-	for n := w.line.Len(); n > 0 && w.credit >= 1; n, w.credit = n-1, w.credit-1 {
+	cost := 1 + float64(w.line.Len())/256 // an answer takes longer when the line is long
+	for n := w.line.Len(); n > 0 && w.credit >= cost; n, w.credit = n-1, w.credit-cost {
 		a, _ := w.line.Front().Value.(*app)
 		a.findCause()
 		w.line.MoveToBack(a.inLine)

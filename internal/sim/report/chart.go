@@ -74,9 +74,13 @@ func (p *page) charts(title string, of bands) {
 	}
 	drawn, rest := names[:min(len(names), maxBands)], names[min(len(names), maxBands):]
 	others := plural(len(rest), "other")
+	// Start where the last legend stopped, so that a colour seldom means two things.
+	first := p.colours
+	p.colours += len(drawn)
+	colour := func(i int) int { return (first + i) % maxBands }
 	p.printf("<section><h2>%s</h2>\n<ul class=legend>", title)
 	for i, name := range drawn {
-		p.printf("<li><i class=c%d></i>%s", i, name)
+		p.printf("<li><i class=c%d></i>%s", colour(i), name)
 	}
 	if len(rest) > 0 {
 		p.printf("<li><i class=c%d></i>%s", maxBands, others)
@@ -90,7 +94,7 @@ func (p *page) charts(title string, of bands) {
 		curves := of(result)
 		var stack [columns]float64
 		for i, name := range drawn {
-			p.band(&stack, i, name, curves, name)
+			p.band(&stack, colour(i), name, curves, name)
 		}
 		p.band(&stack, maxBands, others, curves, rest...)
 		p.printf("</svg></svg></figure>\n")

@@ -17,7 +17,8 @@ var style string
 // megabytes. All that is not a constant goes through printf's arguments.
 type page struct {
 	*Report
-	out bytes.Buffer
+	out     bytes.Buffer
+	colours int // how many the charts have taken
 }
 
 // printf escapes its string arguments, for an element's text or a quoted attribute.

@@ -86,21 +86,21 @@ func (r *Report) overall() table {
 	return t
 }
 
-// queues keeps the busiest, and puts one queue's rows together.
+// queues lists the busiest first, and puts one queue's rows together.
 func (r *Report) queues(limit int) table {
 	t := table{title: "Queues", header: summaryHeader("Queue", "Config")}
-	shown := map[string]bool{}
-	for _, path := range head(&t, r.busiest(queueBands), limit) {
-		shown[path] = true
+	rank := map[string]int{}
+	for i, path := range head(&t, r.busiest(queueBands), limit) {
+		rank[path] = i + 1
 	}
 	for _, result := range r.Results {
 		for _, q := range result.Queues {
-			if shown[q.Path] {
+			if rank[q.Path] > 0 {
 				t.rows = append(t.rows, summaryCells(&q.Summary, q.Path, result.Name))
 			}
 		}
 	}
-	slices.SortStableFunc(t.rows, func(a, b []string) int { return cmp.Compare(a[0], b[0]) })
+	slices.SortStableFunc(t.rows, func(a, b []string) int { return rank[a[0]] - rank[b[0]] })
 	return t
 }
 

@@ -4,96 +4,123 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
 
 	"go.yaml.in/yaml/v3"
 )
 
-const maxJSONDepth = 32
+// maxJSONValues bounds the keys and values in one job, which is held as a tree.
+const maxJSONValues = 5_000_000
 
-// jsonStream turns JSON into the trees that YAML gives, so that one reader serves both.
-type jsonStream struct {
-	*json.Decoder
-	data         []byte
-	line, offset int // how far lines have been counted
+// jsonScanner turns valid JSON into the trees that YAML gives, so that one
+// reader serves both. json.Decoder's tokens cost a call of Decode each, and a
+// day's trace has millions.
+type jsonScanner struct {
+	rest   []byte
+	line   int
+	values int
 }
 
 // eachJSON reads the objects of a file, which follow one another with nothing
 // between them. An array of them will do as well.
 func (r *reader) eachJSON(text, what string, read func(*object)) {
-	data := blankAsides([]byte(text))
-	s := &jsonStream{Decoder: json.NewDecoder(bytes.NewReader(data)), data: data, line: 1}
-	s.UseNumber()
+	s := &jsonScanner{rest: blankAsides([]byte(text)), line: 1}
 	for inArray := false; !r.stopped(); {
-		token, err := s.Token()
-		switch {
-		case errors.Is(err, io.EOF) && !inArray:
+		switch next := s.peek(); {
+		case len(s.rest) == 0 && !inArray:
 			return
-		case token == json.Delim('[') && !inArray, token == json.Delim(']'):
+		case next == '[' && !inArray, next == ']' && inArray:
+			s.take(1)
 			inArray = !inArray
 			continue
 		}
-		var n *yaml.Node
-		if err == nil {
-			n, err = s.tree(token, 0)
-		}
-		if err != nil {
-			if errors.Is(err, io.EOF) {
-				err = errors.New("the file ends too soon")
+		if err := json.NewDecoder(bytes.NewReader(s.rest)).Decode(new(json.RawMessage)); err != nil {
+			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+				s.line += bytes.Count(s.rest[:max(syntax.Offset-1, 0)], []byte{'\n'})
+			} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+				err = errors.New("the file ends before what starts here is closed")
 			}
-			r.fail(s.lineNow(), "this is not JSON (%w): check the commas, brackets and double quotes", err)
+			r.fail(s.line, "this is not JSON (%w): check the commas, brackets and double quotes", err)
 			r.halted = true
+			return
+		}
+		s.values = 0
+		if n := s.tree(); s.values > maxJSONValues {
+			r.overflow(n.Line, maxJSONValues, "keys and values in one object")
 		} else if o := r.object(n, what); o != nil {
 			read(o)
 		}
 	}
 }
 
-func (s *jsonStream) lineNow() int {
-	offset := int(s.InputOffset())
-	s.line += bytes.Count(s.data[s.offset:offset], []byte{'\n'})
-	s.offset = offset
-	return s.line
-}
-
-// tree reads the rest of the value that starts with token.
-func (s *jsonStream) tree(token json.Token, depth int) (*yaml.Node, error) {
-	n := &yaml.Node{Kind: yaml.ScalarNode, Line: s.lineNow()}
-	switch token := token.(type) {
-	case string:
-		n.Value = token
-	case json.Number:
-		n.Value = string(token)
-	case bool:
-		n.Value = strconv.FormatBool(token)
-	case json.Delim:
-		if depth == maxJSONDepth {
-			return nil, fmt.Errorf("it is nested more than %d deep", maxJSONDepth)
-		}
-		if n.Kind = yaml.SequenceNode; token == '{' {
-			n.Kind = yaml.MappingNode
-		}
-		for {
-			next, err := s.Token()
-			if err != nil || next == json.Delim('}') || next == json.Delim(']') {
-				return n, err
-			}
-			child, err := s.tree(next, depth+1)
-			if err != nil {
-				return nil, err
-			}
-			n.Content = append(n.Content, child)
+// peek skips spaces and separators, and returns the next byte, or 0 at the end.
+func (s *jsonScanner) peek() byte {
+	for i, b := range s.rest {
+		switch b {
+		case '\n':
+			s.line++
+		case ' ', '\t', '\r', ',', ':':
+		default:
+			s.rest = s.rest[i:]
+			return b
 		}
 	}
-	return n, nil
+	s.rest = nil
+	return 0
+}
+
+func (s *jsonScanner) take(n int) (taken []byte) {
+	taken, s.rest = s.rest[:n], s.rest[n:]
+	return taken
+}
+
+// tree reads the next value, which must be valid.
+func (s *jsonScanner) tree() *yaml.Node {
+	first := s.peek()
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: s.line}
+	switch s.values++; first {
+	case '{', '[':
+		if n.Kind = yaml.SequenceNode; first == '{' {
+			n.Kind = yaml.MappingNode
+		}
+		for s.take(1); s.peek() != '}' && s.peek() != ']'; {
+			if child := s.tree(); s.values <= maxJSONValues {
+				n.Content = append(n.Content, child)
+			}
+		}
+		s.take(1)
+	case '"':
+		quoted := s.take(closingQuote(s.rest) + 1)
+		if bytes.IndexByte(quoted, '\\') < 0 || json.Unmarshal(quoted, &n.Value) != nil {
+			n.Value = string(quoted[1 : len(quoted)-1])
+		}
+	default:
+		end := bytes.IndexAny(s.rest, " \t\r\n,]}")
+		if end < 0 {
+			end = len(s.rest)
+		}
+		if word := s.take(end); first != 'n' { // null stays empty
+			n.Value = string(word)
+		}
+	}
+	return n
+}
+
+// closingQuote returns where the string that data starts with ends.
+func closingQuote(data []byte) int {
+	i := 1
+	for ; i < len(data) && data[i] != '"'; i++ {
+		if data[i] == '\\' {
+			i++
+		}
+	}
+	return i
 }
 
 // blankAsides overwrites with spaces what people add to JSON: comments, as in
 // the examples of SLS's own manual, and commas that no item follows.
 func blankAsides(data []byte) []byte {
-	depth, comma := 0, -1
+	comma := -1
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
 		case ' ', '\t', '\n':
@@ -102,20 +129,12 @@ func blankAsides(data []byte) []byte {
 			i += blankComment(data[i:])
 			continue
 		case ',':
-			if comma = i; depth == 0 {
-				data[i] = ' '
-			}
+			comma = i
 			continue
 		case '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
-		case '{', '[':
-			depth++
+			i += closingQuote(data[i:])
 		case '}', ']':
-			if depth--; comma >= 0 {
+			if comma >= 0 {
 				data[comma] = ' '
 			}
 		}

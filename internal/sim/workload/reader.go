@@ -160,7 +160,7 @@ func (o *object) get(key string) *yaml.Node {
 	return nil
 }
 
-// list yields a field's items. One item may stand without a list around it.
+// list returns a field's items. One item may stand without a list around it.
 func (o *object) list(key string) []*yaml.Node {
 	n := o.get(key)
 	switch {

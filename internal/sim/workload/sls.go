@@ -58,7 +58,7 @@ func (t *traceReader) readEntry(o *object) {
 	if nodes > 0 {
 		t.total, t.totalRacks = int(nodes), max(int(racks), 1)
 	}
-	if o.get("num.nodes") == nil || o.get("job.tasks") != nil {
+	if o.index("num.nodes") < 0 || o.get("job.tasks") != nil {
 		t.readJob(o)
 	}
 	o.reportUnknown(t.warn, ignored)
@@ -76,7 +76,7 @@ func (t *traceReader) readJob(o *object) {
 		Name:   value(o, "job.id", "job_"+strconv.Itoa(len(t.Apps)), name),
 		Submit: value(o, "job.start.ms", 0, millis(maxStampMillis)),
 		User:   value(o, "job.user", "default", name),
-		Queue:  value(o, "job.queue.name", "", name),
+		Queue:  value(o, "job.queue.name", "", queueName),
 		Label:  value(o, "job.label.expression", "", name),
 		Master: new(t.readSLSSize(o, "am.", defaultContainer())),
 	}

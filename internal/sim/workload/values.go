@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -66,6 +67,15 @@ func name(text string) (string, error) {
 		return "", fmt.Errorf("use at most %d bytes", maxNameBytes)
 	}
 	return text, nil
+}
+
+// queueName refuses what no queue can be called, which placement rules could
+// otherwise pass over in silence.
+func queueName(text string) (string, error) {
+	if slices.Contains(strings.Split(text, "."), "") || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", errors.New("write a queue's name or path, such as root.batch, with no stray dots or control characters")
+	}
+	return name(text)
 }
 
 func hostName(text string) (string, error) {

@@ -63,7 +63,7 @@ func (r *reader) parseYAML(text string) (root *yaml.Node) {
 		case err != nil:
 			parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
 			line, _ := strconv.Atoi(parts[1])
-			r.fail(max(line, 1), "this is not YAML (%s): check the brackets and quotes from here on, and indent with spaces", parts[2])
+			r.fail(max(line, 1), "this is not YAML (%s): %s", parts[2], yamlRemedy(text))
 			return nil
 		case document.Content[0].Tag == "!!null":
 		case root != nil:
@@ -73,6 +73,17 @@ func (r *reader) parseYAML(text string) (root *yaml.Node) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// yamlRemedy guesses at what the parser's own message leaves unsaid.
+func yamlRemedy(text string) string {
+	switch {
+	case regexp.MustCompile("(?m)^```").MatchString(text):
+		return "remove the lines of ``` that came with it from Markdown"
+	case regexp.MustCompile(`(?m)^ *\t`).MatchString(text):
+		return "indent with spaces, not tabs"
+	}
+	return "check the indents, brackets and quotes from here on"
 }
 
 // oneOf accepts only the names of the cluster's own hosts or racks.
@@ -156,7 +167,7 @@ func (y *yamlReader) readApp(o *object) {
 		Submit:   value(o, "submit", 0, duration),
 		User:     value(o, "user", "default", name),
 		Groups:   o.names("groups", name),
-		Queue:    value(o, "queue", "", name),
+		Queue:    value(o, "queue", "", queueName),
 		Label:    value(o, "label", "", name),
 		Lifetime: value(o, "lifetime", 0, duration),
 		MaxWait:  value(o, "max-wait", 0, duration),
