@@ -85,9 +85,15 @@ func TestUpWritesWhatClientsNeed(t *testing.T) {
 	w.writeXML("mine/yarn-site.xml", "yarn.resourcemanager.address", "rm.invalid:8032", "yarn.resourcemanager.bind-host", "0.0.0.0",
 		"yarn.resourcemanager.ha.enabled", "true", "yarn.nodemanager.local-dirs", "/nonexistent", "yarn.scheduler.minimum-allocation-mb", "512")
 	w.writeXML("mine/hdfs-site.xml", "dfs.replication", "1")
+	w.writeXML("mine/core-site.xml", "fs.defaultFS", "hdfs://127.0.0.1:1", "fs.s3a.secret.key", "hush")
+	w.write("mine/log4j.properties", "", 0o644)
 	w.up("--dir", "merged", "--conf", "mine")
+	expect("merged", "dfs.replication", "1", "fs.defaultFS", "hdfs://127.0.0.1:1", "fs.s3a.secret.key", "hush")
+	if info, err := os.Stat(w.path("merged/conf/core-site.xml")); err != nil || info.Mode() != 0o600 {
+		t.Errorf("the copy of a secret must be its owner's alone: %v, %v", info, err)
+	}
 	expect("merged", "yarn.resourcemanager.address", loopback, "yarn.scheduler.minimum-allocation-mb", "512", "yarn.scheduler.maximum-allocation-mb", "")
-	_, err := os.Stat(w.path("merged/conf/hdfs-site.xml"))
+	_, err := os.Stat(w.path("merged/conf/log4j.properties"))
 	w.must(err)
 	w.env = append(w.env, "HADOOP_CONF_DIR="+w.path("nowhere"), "YARN_CONF_DIR="+w.path("merged/conf"))
 	w.bobbin("run", "--", "true").exits(0)

@@ -13,11 +13,13 @@ import (
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/history"
 	"github.com/bobbin-cluster/bobbin/internal/manager"
 	"github.com/bobbin-cluster/bobbin/internal/manager/queueconf"
 	"github.com/bobbin-cluster/bobbin/internal/node"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
+	"github.com/bobbin-cluster/bobbin/internal/storage"
 )
 
 // Report is the result of a check.
@@ -39,11 +41,13 @@ func Check(dir string, nodes int64) Report {
 	}
 	_, managerErr := manager.LoadSettings(site)
 	settings, nodeErr := node.LoadSettings(site)
+	_, historyErr := history.LoadSettings(site)
 	config, _, queueWarnings, queueErr := queueconf.Load(site)
+	storageErr := storage.Check(site)
 	warnOfFiles(site)
 	warnOfKeys(site)
 
-	r := Report{Errors: lines(errors.Join(managerErr, nodeErr, queueErr))}
+	r := Report{Errors: lines(errors.Join(managerErr, nodeErr, historyErr, queueErr, storageErr))}
 	if len(r.Errors) == 0 {
 		if size := settings.Capacity[resource.Memory]; size < config.MinAllocation[resource.Memory] {
 			site.Reader().Warn("yarn.nodemanager.resource.memory-mb",
@@ -75,7 +79,8 @@ func lines(err error) []string {
 }
 
 var fileNames = []string{
-	"core-site.xml", "yarn-site.xml", "mapred-site.xml", "resource-types.xml", "node-resources.xml", "capacity-scheduler.xml", "fair-scheduler.xml",
+	"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml",
+	"resource-types.xml", "node-resources.xml", "capacity-scheduler.xml", "fair-scheduler.xml",
 }
 
 // warnOfFiles catches a wrong folder, and a file whose name is nearly right.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/history"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 )
 
@@ -28,7 +29,7 @@ var schedulerClasses = map[string]string{
 
 // The site files that clients are given, and those whose properties go into them.
 var (
-	writtenFiles = []string{"core-site.xml", "yarn-site.xml", "mapred-site.xml"}
+	writtenFiles = []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "mapred-site.xml"}
 	mergedFiles  = append([]string{"resource-types.xml", "node-resources.xml"}, writtenFiles...)
 )
 
@@ -69,20 +70,23 @@ func (l layout) impose(c *conf.Config) {
 	}
 	const rm, nm = "yarn.resourcemanager.", "yarn.nodemanager."
 	for key, value := range map[string]string{
-		"hadoop.tmp.dir":                l.Dir.Path("tmp"),
-		rm + "hostname":                 loopback,
-		rm + "bind-host":                loopback,
-		rm + "ha.enabled":               "false",
-		rm + "address":                  address(l.ports.Client),
-		rm + "scheduler.address":        address(l.ports.Scheduler),
-		rm + "resource-tracker.address": address(l.ports.Tracker),
-		rm + "admin.address":            address(l.ports.Admin),
-		rm + "webapp.address":           address(l.ports.Web),
-		rm + "fs.state-store.uri":       l.Dir.Path("manager"),
-		nm + "hostname":                 loopback,
-		nm + "bind-host":                loopback,
-		nm + "resource.memory-mb":       strconv.FormatInt(l.Node.MemoryMB, 10),
-		nm + "resource.cpu-vcores":      strconv.FormatInt(l.Node.VCores, 10),
+		"hadoop.tmp.dir":                 l.Dir.Path("tmp"),
+		rm + "hostname":                  loopback,
+		rm + "bind-host":                 loopback,
+		rm + "ha.enabled":                "false",
+		rm + "address":                   address(l.ports.Client),
+		rm + "scheduler.address":         address(l.ports.Scheduler),
+		rm + "resource-tracker.address":  address(l.ports.Tracker),
+		rm + "admin.address":             address(l.ports.Admin),
+		rm + "webapp.address":            address(l.ports.Web),
+		rm + "fs.state-store.uri":        l.Dir.Path("manager"),
+		nm + "hostname":                  loopback,
+		nm + "bind-host":                 loopback,
+		nm + "resource.memory-mb":        strconv.FormatInt(l.Node.MemoryMB, 10),
+		nm + "resource.cpu-vcores":       strconv.FormatInt(l.Node.VCores, 10),
+		history.AddressKey:               address(l.ports.History),
+		"mapreduce.jobhistory.bind-host": loopback,
+		history.DirKey:                   "file://" + l.Dir.Path("history"),
 	} {
 		c.Set(key, value)
 	}
@@ -110,6 +114,7 @@ func (l layout) suggested() map[string]string {
 	if l.ConfDir != "" {
 		return s // their limits hold, even those that they leave at Hadoop's defaults
 	}
+	s[history.StagingKey] = "file://" + l.Dir.Path("staging")
 	smallest := strconv.Itoa(SmallestMB)
 	s["yarn.scheduler.minimum-allocation-mb"] = smallest
 	s["yarn.scheduler.maximum-allocation-mb"] = strconv.FormatInt(l.Node.MemoryMB, 10)
@@ -174,12 +179,14 @@ func siteFile(key string) string {
 		return "mapred-site.xml"
 	case strings.HasPrefix(key, "yarn."):
 		return "yarn-site.xml"
+	case strings.HasPrefix(key, "dfs."):
+		return "hdfs-site.xml"
 	default:
 		return "core-site.xml"
 	}
 }
 
-// linkUserFiles shows clients the user's other files, such as hdfs-site.xml, in
+// linkUserFiles shows clients the user's other files, such as log4j.properties, in
 // place of the links of an earlier start. It replaces no real file.
 func (l layout) linkUserFiles() error {
 	old, err := os.ReadDir(l.Dir.Conf())

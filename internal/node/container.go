@@ -129,7 +129,7 @@ func (n *Node) prepare(ctx context.Context, c *container, e core.Localize) error
 	if err := n.tellServices(e.Grant, e.Launch); err != nil {
 		return err
 	}
-	fetched, err := n.files.Fetch(ctx, c.id.App(), filepath.Join(appDir, "filecache"), e.Launch.Files)
+	fetched, err := n.files.Fetch(ctx, c.id.App(), e.Grant.User, filepath.Join(appDir, "filecache"), e.Launch.Files)
 	if err != nil {
 		return err
 	}

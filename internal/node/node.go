@@ -97,7 +97,7 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	n := &Node{
 		settings: settings, codec: wire.Codec{Types: settings.Types},
 		layout:     disk.Layout{Local: settings.LocalDirs, Logs: settings.LogDirs},
-		files:      localize.NewCache(map[string]localize.Source{"file": localize.Local{}}, settings.Fetches),
+		files:      localize.NewCache(localize.From(settings.Storage), settings.Fetches),
 		containers: map[id.Container]*container{},
 		poked:      make(signal, 1), emptied: make(signal, 1),
 		registered: make(chan struct{}), done: make(chan struct{}),

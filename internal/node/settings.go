@@ -29,7 +29,7 @@ const detectedMemoryPercent = 80
 
 var defaultWhitelist = []string{
 	"JAVA_HOME", "HADOOP_COMMON_HOME", "HADOOP_HDFS_HOME", "HADOOP_CONF_DIR", "CLASSPATH_PREPEND_DISTCACHE",
-	"HADOOP_YARN_HOME", "HADOOP_HOME", "PATH", "LANG", "TZ",
+	"HADOOP_YARN_HOME", "HADOOP_MAPRED_HOME", "HADOOP_HOME", "PATH", "LANG", "TZ",
 }
 
 // Settings is all that configures a node.
@@ -57,6 +57,8 @@ type Settings struct {
 	GrantLifetime   time.Duration
 	MeasureInterval time.Duration
 	Fetches         int // at once
+
+	Storage *conf.Config // describes the file systems that files are fetched from
 }
 
 // LoadSettings reads a node's settings, and changes nothing.
@@ -83,6 +85,8 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		GrantLifetime:   r.Interval("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", 10*time.Minute),
 		MeasureInterval: r.Millis(prefix+"resource-monitor.interval-ms", 3*time.Second),
 		Fetches:         int(r.Int(prefix+"localizer.fetch.thread-count", 4, 1, 1024)),
+
+		Storage: config,
 	}
 	s.Capacity = capacity(r, s.Types)
 	if key := prefix + "node-labels.provider.configured-node-partition"; r.Has(key) {

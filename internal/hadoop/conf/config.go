@@ -62,7 +62,7 @@ func Load(dir string) (*Config, error) {
 	c := New()
 	c.dir = dir
 	var errs []error
-	for _, name := range []string{"core-site.xml", "yarn-site.xml", "resource-types.xml", "node-resources.xml", mapredSite} {
+	for _, name := range []string{"core-site.xml", "hdfs-site.xml", "yarn-site.xml", "resource-types.xml", "node-resources.xml", mapredSite} {
 		path := filepath.Join(dir, name)
 		// A dangling link is a fault, not an absent file.
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {

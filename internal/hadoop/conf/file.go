@@ -110,13 +110,19 @@ func (c *Config) override(p Property) {
 }
 
 // WriteFile replaces the file at path with one that holds the properties. A
-// reader sees the old file or the new one, never a part.
+// reader sees the old file or the new one, never a part. If a property is a
+// secret, only the owner may read it.
 func WriteFile(path string, properties []Property) error {
 	var out bytes.Buffer
 	out.WriteString(xml.Header + "<configuration>\n")
+	mode := os.FileMode(0o644)
 	for _, p := range properties {
+		shown := p.Value
+		if isSecret(p.Key) {
+			mode, shown = 0o600, "(hidden)"
+		}
 		if text := p.Key + p.Value; !utf8.ValidString(text) || strings.ContainsFunc(text, outsideXML) {
-			return fmt.Errorf("cannot write %s: %s = %q holds a character that XML cannot", path, Printable(p.Key), p.Value)
+			return fmt.Errorf("cannot write %s: %s = %q holds a character that XML cannot", path, Printable(p.Key), shown)
 		}
 		fmt.Fprintf(&out, "  <property>\n    <name>%s</name>\n    <value>%s</value>\n", escape(p.Key), escape(p.Value))
 		if p.Final {
@@ -132,10 +138,19 @@ func WriteFile(path string, properties []Property) error {
 	}
 	defer os.Remove(temp.Name())
 	_, err = out.WriteTo(temp)
-	if err = errors.Join(err, temp.Chmod(0o644), temp.Sync(), temp.Close()); err != nil {
+	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), path)
+}
+
+func isSecret(key string) bool {
+	for _, ending := range []string{"secret", "password", "secret.key", "session.token", "encryption.key"} {
+		if strings.HasSuffix(key, ending) {
+			return true
+		}
+	}
+	return false
 }
 
 func outsideXML(r rune) bool {

@@ -23,7 +23,7 @@ import (
 const maxLinkBytes = 4096
 
 type archive struct {
-	File
+	*os.File
 	name      string
 	sizeBytes int64
 	pattern   string

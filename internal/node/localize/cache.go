@@ -2,14 +2,12 @@
 package localize
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -21,8 +19,8 @@ import (
 // Cache holds each application's files on one node, fetching each once however
 // many containers want it. Every visibility is treated as APPLICATION.
 type Cache struct {
-	sources map[string]Source // by scheme
-	slots   chan struct{}
+	download Download
+	slots    chan struct{}
 
 	mu   sync.Mutex
 	apps map[id.App]*scope
@@ -52,18 +50,19 @@ type entry struct {
 }
 
 // NewCache returns a cache that runs at most so many fetches at once.
-func NewCache(sources map[string]Source, concurrency int) *Cache {
-	return &Cache{sources: sources, slots: make(chan struct{}, concurrency), apps: map[id.App]*scope{}}
+func NewCache(download Download, concurrency int) *Cache {
+	return &Cache{download: download, slots: make(chan struct{}, concurrency), apps: map[id.App]*scope{}}
 }
 
-// Fetch returns where each file lies, in order. Those that are not here yet go beneath dir.
-func (c *Cache) Fetch(ctx context.Context, app id.App, dir string, files []protocol.File) ([]string, error) {
+// Fetch returns where each file lies, in order. Those that are not here yet are
+// read as the user, and go beneath dir.
+func (c *Cache) Fetch(ctx context.Context, app id.App, user, dir string, files []protocol.File) ([]string, error) {
 	paths := make([]string, len(files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(cap(c.slots))
 	for i, file := range files {
 		group.Go(func() (err error) {
-			if paths[i], err = c.await(ctx, app, dir, file); err != nil {
+			if paths[i], err = c.await(ctx, app, user, dir, file); err != nil {
 				return fmt.Errorf("could not fetch %q from %s: %w", file.Name, file.Source.Redacted(), err)
 			}
 			return nil
@@ -94,7 +93,7 @@ func (c *Cache) Close() {
 	}
 }
 
-func (c *Cache) await(ctx context.Context, app id.App, dir string, file protocol.File) (string, error) {
+func (c *Cache) await(ctx context.Context, app id.App, user, dir string, file protocol.File) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -107,7 +106,7 @@ func (c *Cache) await(ctx context.Context, app id.App, dir string, file protocol
 	}
 	e := s.entries[k]
 	if e == nil {
-		e = c.begin(s, k, dir, file)
+		e = c.begin(s, k, user, dir, file)
 	}
 	e.waiters++
 	c.mu.Unlock()
@@ -127,13 +126,13 @@ func (c *Cache) await(ctx context.Context, app id.App, dir string, file protocol
 }
 
 // begin starts a fetch that belongs to no one container.
-func (c *Cache) begin(s *scope, k key, dir string, file protocol.File) *entry {
+func (c *Cache) begin(s *scope, k key, user, dir string, file protocol.File) *entry {
 	ctx, cancel := context.WithCancel(context.Background())
 	e := &entry{cancel: cancel, done: make(chan struct{})}
 	s.entries[k] = e
 	s.fetches.Go(func() {
 		defer cancel()
-		path, err := c.fetch(ctx, dir, file)
+		path, err := c.fetch(ctx, user, dir, file)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if e.path, e.err = path, err; err != nil {
@@ -150,11 +149,7 @@ func (s *scope) evict(k key, e *entry) {
 	}
 }
 
-func (c *Cache) fetch(ctx context.Context, dir string, file protocol.File) (string, error) {
-	source := c.sources[cmp.Or(strings.ToLower(file.Source.Scheme), "file")]
-	if source == nil {
-		return "", fmt.Errorf("this node fetches only from %s://", strings.Join(slices.Sorted(maps.Keys(c.sources)), "://, "))
-	}
+func (c *Cache) fetch(ctx context.Context, user, dir string, file protocol.File) (string, error) {
 	select {
 	case c.slots <- struct{}{}:
 		defer func() { <-c.slots }()
@@ -168,7 +163,7 @@ func (c *Cache) fetch(ctx context.Context, dir string, file protocol.File) (stri
 	if err != nil {
 		return "", err
 	}
-	name, err := download(ctx, source, file, home)
+	name, err := c.download(ctx, user, file, home)
 	if err != nil {
 		os.RemoveAll(home)
 		return "", err

@@ -21,6 +21,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -88,7 +89,7 @@ func describe(t *testing.T, path string, kind protocol.FileKind) protocol.File {
 }
 
 func fetchInto(t *testing.T, dir string, file protocol.File) (string, error) {
-	paths, err := NewCache(map[string]Source{"file": Local{}}, 2).Fetch(t.Context(), id.App{}, dir, []protocol.File{file})
+	paths, err := NewCache(From(conf.New()), 2).Fetch(t.Context(), id.App{}, "ann", dir, []protocol.File{file})
 	return paths[0], err
 }
 
@@ -188,7 +189,7 @@ func TestBadSourcesNameTheirCause(t *testing.T) {
 	for want, file := range map[string]protocol.File{
 		"changed on its source": changed,
 		"no such file":          {Source: url.URL{Path: dir + "/missing"}},
-		"only from file://":     {Source: url.URL{Scheme: "gopher", Path: "/a"}},
+		"no file system for":    {Source: url.URL{Scheme: "gopher", Path: "/a"}},
 		"not a valid zip":       stage(t, "a.zip", protocol.Archive, []byte("text")),
 		"unexpected EOF":        stage(t, "a.tgz", protocol.Archive, whole[:len(whole)/2]),
 		"invalid checksum":      stage(t, "a.tgz", protocol.Archive, badSum),
@@ -207,14 +208,14 @@ type gated struct {
 	opens, aborted atomic.Int32
 }
 
-func (g *gated) Open(ctx context.Context, at url.URL) (File, error) {
+func (g *gated) download(ctx context.Context, user string, file protocol.File, home string) (string, error) {
 	g.opens.Add(1)
 	select {
 	case <-g.gate:
-		return Local{}.Open(ctx, at)
+		return From(conf.New())(ctx, user, file, home)
 	case <-ctx.Done():
 		g.aborted.Add(1)
-		return nil, ctx.Err()
+		return "", ctx.Err()
 	}
 }
 
@@ -223,12 +224,12 @@ func TestFetchesAreSharedBoundedAndCancelled(t *testing.T) {
 	a, b := stage(t, "a", protocol.Plain, nil), stage(t, "b", protocol.Plain, nil)
 	synctest.Test(t, func(t *testing.T) {
 		source := &gated{gate: make(chan struct{})}
-		cache := NewCache(map[string]Source{"file": source}, 1)
+		cache := NewCache(source.download, 1)
 		var containers sync.WaitGroup
 		want := func(file protocol.File, wantErr error) (kill func()) {
 			ctx, kill := context.WithCancel(t.Context())
 			containers.Go(func() {
-				if _, err := cache.Fetch(ctx, id.App{}, dir, []protocol.File{file}); !errors.Is(err, wantErr) {
+				if _, err := cache.Fetch(ctx, id.App{}, "ann", dir, []protocol.File{file}); !errors.Is(err, wantErr) {
 					t.Errorf("got %v, want %v", err, wantErr)
 				}
 			})

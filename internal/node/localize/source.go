@@ -3,38 +3,59 @@ package localize
 import (
 	"context"
 	"fmt"
-	"io"
-	"io/fs"
-	"net/url"
 	"os"
-	"path/filepath"
-	"syscall"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/storage"
 )
 
-// Source is a file system that files are fetched from.
-type Source interface {
-	// Open opens a file or a folder.
-	Open(ctx context.Context, at url.URL) (File, error)
+// Download fetches a file as a user into the empty folder home, and returns its name there.
+type Download func(ctx context.Context, user string, file protocol.File, home string) (string, error)
+
+// From downloads from the file systems that a configuration describes. A URL
+// without a scheme is local.
+func From(config *conf.Config) Download {
+	return func(ctx context.Context, user string, file protocol.File, home string) (string, error) {
+		root, err := os.OpenRoot(home)
+		if err != nil {
+			return "", err
+		}
+		defer root.Close()
+		settle, err := guardWrites(home)
+		if err != nil {
+			return "", err
+		}
+		defer settle()
+
+		into, name := folder{ctx, root}, path.Base(path.Clean(file.Source.Path))
+		if !path.IsAbs(file.Source.Path) {
+			return "", fmt.Errorf("%q is not an absolute path", file.Source.Path)
+		}
+		if file.Source.Scheme == "" || strings.EqualFold(file.Source.Scheme, "file") {
+			return name, into.fetchLocal(name, file)
+		}
+		// No connection outlasts a fetch, so that an idle node costs a NameNode nothing.
+		mounts := storage.NewMounts(config, user)
+		defer mounts.Close()
+		source, err := mounts.ResolveURL(ctx, file.Source)
+		if err != nil {
+			return "", err
+		}
+		return name, into.fetchRemote(name, source, file)
+	}
 }
 
-// File is an open file or folder of a [Source].
-type File interface {
-	fs.ReadDirFile
-	io.ReaderAt
-}
-
-// Local is the source of file:// URLs.
-type Local struct{}
-
-// Open implements [Source].
-func (Local) Open(_ context.Context, at url.URL) (File, error) {
-	if !filepath.IsAbs(at.Path) {
-		return nil, fmt.Errorf("%q is not an absolute path", at.Path)
+// unchanged compares times as a Java client gives them, to the millisecond. A
+// folder on S3 has none.
+func unchanged(got, want time.Time) error {
+	if want.IsZero() || got.IsZero() || got.UnixMilli() == want.UnixMilli() {
+		return nil
 	}
-	// Opening a FIFO would otherwise wait for a writer.
-	f, err := os.OpenFile(at.Path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil, err
-	}
-	return f, nil
+	const layout = "2006-01-02 15:04:05.000 MST"
+	return fmt.Errorf("it changed on its source file system: it was modified at %s, not %s; submit the application again",
+		got.UTC().Format(layout), want.UTC().Format(layout))
 }
