@@ -2,6 +2,8 @@ package appmaster
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
@@ -17,6 +19,9 @@ func (m *Master) Start(container client.ContainerID, command client.Command) err
 	l, err := launch.Build(command.Args, command.Env, command.Files)
 	if err != nil {
 		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(command.Services)) {
+		l.Services = append(l.Services, protocol.ServiceData{Service: name, Data: command.Services[name]})
 	}
 	return m.with(container, func(p protocol.Placement) error {
 		if !m.core.Start(p.ID) {

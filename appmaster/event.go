@@ -58,6 +58,12 @@ type Rejected struct {
 	Err     error
 }
 
+// NodeLost says that a node has left the cluster, with whatever the application's
+// containers left on its disks. It follows the [Ended] of each that ran there.
+type NodeLost struct {
+	Node string // its id, as in [client.Container]
+}
+
 func (Granted) event()    {}
 func (Inherited) event()  {}
 func (Started) event()    {}
@@ -65,6 +71,7 @@ func (Ended) event()      {}
 func (Preempting) event() {}
 func (Resized) event()    {}
 func (Rejected) event()   {}
+func (NodeLost) event()   {}
 
 // Exit is a command's exit code, which is 128 plus the signal if one ended it.
 // It is negative, with YARN's numbers, when the cluster ended the container.

@@ -118,6 +118,11 @@ func (c *conversation) allocate(call master.Call) error {
 		c.headroom = allocation.Headroom
 		c.keepNodeTokens(resp.GetNmTokens())
 		c.publish(c.core.Allocated(call.Seq, allocation))
+		for _, node := range allocation.ChangedNodes {
+			if node.State == protocol.NodeLost || node.State == protocol.NodeShutdown {
+				c.emit(NodeLost{Node: node.ID.String()})
+			}
+		}
 		for i, granted := range allocation.Granted {
 			if _, held := c.core.Holds(granted.ID); held {
 				c.grants[granted.ID] = resp.GetAllocatedContainers()[i].GetContainerToken()

@@ -18,6 +18,9 @@ type Command struct {
 	Env map[string]string
 	// Files are put in the container's working folder before it starts.
 	Files []File
+	// Services holds data for the node's auxiliary services, by their names. The
+	// container cannot start on a node that lacks one. A master's are not used.
+	Services map[string][]byte
 }
 
 // NodeBobbin may be the first of a command's Args, where it stands for the bobbin

@@ -60,7 +60,7 @@ type Cluster struct {
 // Open reads a cluster's configuration. Connections are made when needed.
 func Open(options Options) (*Cluster, error) {
 	var err error
-	if options.ConfDir, err = findConfDir(options.ConfDir); err != nil {
+	if options.ConfDir, err = FindConfDir(options.ConfDir); err != nil {
 		return nil, err
 	}
 	config, err := conf.Load(options.ConfDir)
@@ -70,7 +70,7 @@ func Open(options Options) (*Cluster, error) {
 	r := config.Reader()
 	c := &Cluster{
 		Addresses: conf.ManagerAddresses(r), Retry: conf.RetryPolicy(r), NodeRetry: NodeRetryPolicy(r),
-		options: options, user: userName(), nodes: map[id.Node]*ipc.Client{},
+		options: options, user: UserName(), nodes: map[id.Node]*ipc.Client{},
 	}
 	if err := r.Err(); err != nil {
 		return nil, err
@@ -95,8 +95,8 @@ func NodeRetryPolicy(r *conf.Reader) conf.Retry {
 // Forever is a policy's MaxWait when it has none.
 const Forever time.Duration = 1<<63 - 1
 
-// userName returns whom the client claims to be, as Hadoop's clients choose it.
-func userName() string {
+// UserName returns whom the client claims to be, as Hadoop's clients choose it.
+func UserName() string {
 	if name := os.Getenv("HADOOP_USER_NAME"); name != "" {
 		return name
 	}

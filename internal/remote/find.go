@@ -16,8 +16,8 @@ func NamedConfDir(given string) string {
 	return cmp.Or(given, os.Getenv("YARN_CONF_DIR"), os.Getenv("HADOOP_CONF_DIR"))
 }
 
-// findConfDir returns the configuration folder of the cluster that a client should use.
-func findConfDir(given string) (string, error) {
+// FindConfDir returns the configuration folder of the cluster that a client should use.
+func FindConfDir(given string) (string, error) {
 	if dir := NamedConfDir(given); dir != "" {
 		return dir, nil
 	}
