@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce"
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/run"
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
@@ -40,6 +41,8 @@ func Main(args []string) int {
 	if len(args) > 0 && args[0] == run.MasterCommand {
 		// What follows is a user's command, which no parser may look at.
 		err = run.Master(context.Background(), args[1:])
+	} else if role := mapreduce.Role(args); role != nil {
+		err = role(context.Background(), programs)
 	} else {
 		root := newRoot()
 		root.SetArgs(args)
@@ -70,7 +73,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
 	root.PersistentFlags().String(confFlag, "", "`folder` of Hadoop configuration files")
 	root.AddCommand(
-		newUp(), newResourceManager(), newNodeManager(), newRun(), newWhy(), newConfig(), newSimulate(), newVersion(),
+		newUp(), newResourceManager(), newNodeManager(), newHistoryServer(), newRun(), newMapReduce(), newWhy(), newConfig(), newSimulate(), newVersion(),
 		newApplication(), newNode(), newQueue(), newLogs(), newRMAdmin(),
 	)
 	return root
