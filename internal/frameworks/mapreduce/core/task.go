@@ -12,9 +12,12 @@ const (
 	// AttemptsPerMaster is the range in which one master numbers a task's
 	// attempts. It also ends a task that is killed, blamelessly, for ever.
 	AttemptsPerMaster = 1000
-	// maxFetchFailures is how often reducers may fail to fetch a map's output
-	// before it counts as lost.
+	// A map's output counts as lost when reducers have failed to fetch it this
+	// often, and for longer than its node takes to restart.
 	maxFetchFailures = 3
+	fetchPatience    = time.Second
+	// fetchMemory is how long a failed fetch is held against an output.
+	fetchMemory = 5 * time.Minute
 )
 
 type task struct {
@@ -25,8 +28,9 @@ type task struct {
 	failures int
 	shunned  []string // the nodes on which it failed
 
-	result        Result // in taskDone
-	fetchFailures int    // of the result
+	result        Result    // in taskDone
+	fetchFailures int       // of the result
+	unfetched     time.Time // when the first of those was
 }
 
 type taskState uint8
@@ -162,7 +166,10 @@ func (j *Job) FetchFailed(now time.Time, reducer, source Attempt, reason string)
 			return
 		}
 		a.moved = now // the fault is the map's
-		if t.fetchFailures++; t.fetchFailures >= maxFetchFailures {
+		if t.fetchFailures == 0 || now.Sub(t.unfetched) > fetchMemory {
+			t.fetchFailures, t.unfetched = 0, now
+		}
+		if t.fetchFailures++; t.fetchFailures >= maxFetchFailures && now.Sub(t.unfetched) >= fetchPatience {
 			j.loseOutput(t, verdict{failed: true, reason: "its output could not be fetched: " + reason})
 		}
 	})
