@@ -161,7 +161,7 @@ func TestFaults(t *testing.T) {
 		"nodes: {}\n---\nnodes: {}":             "w:2: a second document",
 		"nodes: [{name: a}, {name: a}]":         "already a node named a",
 		"nodes: {rack: a, racks: 2}":            "rack and racks are both set",
-		"nodes: [{count: 100000}, {}]":          "more than 100000 nodes",
+		"nodes: [{}, {count: 100000}]":          "more than 100000 nodes",
 		"nodes: &a {<<: *a}":                    "where a group of nodes should be",
 		app("qeue: a"):                          `w:3: "qeue" is not a field of an application: did you mean queue?`,
 		app("queue: a."):                        `w:3: queue is "a.": write a queue's name`,
