@@ -27,7 +27,7 @@ type Program struct {
 	Map func(t *Task, in *Records, out Emit) error
 	// Fold merges a later value of a key into the earlier ones, and may change and
 	// return sum. It must be associative. It is the fast kind of combiner: a map
-	// applies it in a hash table, to keys with the same bytes.
+	// applies it in a hash table, unless there is a Compare.
 	Fold func(sum, value []byte) []byte
 	// Combine reduces sorted map output early, any number of times. It must keep the keys in order.
 	Combine func(t *Task, in *Groups, out Emit) error
@@ -56,17 +56,4 @@ type Layout struct {
 	input.Layout
 	// Shared is for every task, as Env.Shared.
 	Shared []byte `json:"shared,omitempty"`
-}
-
-// Command is a job as a command line gave it.
-type Command struct {
-	// Kind names the Program: streaming.Kind or a built-in's name.
-	Kind string
-	// Keys override the configuration. They hold the job's name, inputs and output.
-	Keys map[string]string
-	// Files and Archives go to each task's working folder. Each is a location as it
-	// was typed, with an optional #name. One without a scheme is a local file.
-	Files, Archives []string
-	// Warnings are for standard error.
-	Warnings []string
 }
