@@ -15,6 +15,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/history"
 	"github.com/bobbin-cluster/bobbin/internal/local/folder"
 	"github.com/bobbin-cluster/bobbin/internal/manager"
 	"github.com/bobbin-cluster/bobbin/internal/node"
@@ -37,12 +38,13 @@ type Options struct {
 	RandomPorts bool
 }
 
-// Cluster is a running manager and its nodes.
+// Cluster is a running manager, its nodes and a history server.
 type Cluster struct {
 	layout
 	files   []io.Closer
 	manager *manager.Manager
 	web     *web.Server
+	history *history.Server
 	nodes   []*node.Node
 	failed  chan error
 }
@@ -171,10 +173,21 @@ func (c *Cluster) startDaemons(log *slog.Logger) error {
 		c.nodes = append(c.nodes, n)
 		go c.watch("node "+n.ID().String(), n)
 	}
-	return nil
+	return c.startHistory(shared, log)
 }
 
-// Daemon is a manager or a node.
+func (c *Cluster) startHistory(config *conf.Config, log *slog.Logger) error {
+	settings, err := history.LoadSettings(config)
+	if err != nil {
+		return err
+	}
+	if c.history, err = history.Start(settings, log); err == nil {
+		go c.watch("the history server", c.history)
+	}
+	return err
+}
+
+// Daemon is a manager, a node or a history server.
 type Daemon interface {
 	Done() <-chan struct{}
 	Err() error
@@ -204,6 +217,9 @@ func (c *Cluster) Stop() error {
 		stopping.Go(func() { errs[i] = n.Shutdown() })
 	}
 	stopping.Wait()
+	if c.history != nil {
+		errs = append(errs, c.history.Close())
+	}
 	if c.manager != nil {
 		c.web.Close()
 		errs = append(errs, c.manager.Close())

@@ -28,6 +28,7 @@ type ports struct {
 	Tracker   int         `json:"tracker"`
 	Admin     int         `json:"admin"`
 	Web       int         `json:"web"`
+	History   int         `json:"history"`
 	Nodes     []nodePorts `json:"nodes"`
 }
 
@@ -76,11 +77,11 @@ func (p *ports) save(dir folder.Folder) error {
 // If it is taken, that is an error unless random is set.
 func (p *ports) settle(nodes int, random bool) error {
 	if p.Version == 0 && !random {
-		*p = ports{Client: 8032, Scheduler: 8030, Tracker: 8031, Admin: 8033, Web: 8088}
+		*p = ports{Client: 8032, Scheduler: 8030, Tracker: 8031, Admin: 8033, Web: 8088, History: 10020}
 	}
 	p.Version = portsVersion
 	p.Nodes = append(p.Nodes, make([]nodePorts, nodes)...)[:nodes]
-	all := []*int{&p.Client, &p.Scheduler, &p.Tracker, &p.Admin, &p.Web}
+	all := []*int{&p.Client, &p.Scheduler, &p.Tracker, &p.Admin, &p.Web, &p.History}
 	for i := range p.Nodes {
 		all = append(all, &p.Nodes[i].Containers, &p.Nodes[i].Web)
 	}

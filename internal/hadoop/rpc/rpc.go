@@ -4,6 +4,7 @@ package rpc
 import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/mapreducepb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 )
 
@@ -14,6 +15,7 @@ const (
 	containers    = "org.apache.hadoop.yarn.api.ContainerManagementProtocolPB"
 	tracker       = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB"
 	admin         = "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB"
+	history       = "org.apache.hadoop.mapreduce.v2.api.HSClientProtocolPB"
 	bobbinClient  = "bobbin.v1.ClientProtocol"
 	bobbinMaster  = "bobbin.v1.MasterProtocol"
 	bobbinTracker = "bobbin.v1.TrackerProtocol"
@@ -76,6 +78,14 @@ var (
 	AddToClusterNodeLabels      = method[yarnpb.AddToClusterNodeLabelsRequest, yarnpb.AddToClusterNodeLabelsResponse](admin, "addToClusterNodeLabels")
 	RemoveFromClusterNodeLabels = method[yarnpb.RemoveFromClusterNodeLabelsRequest, yarnpb.RemoveFromClusterNodeLabelsResponse](admin, "removeFromClusterNodeLabels")
 	ReplaceLabelsOnNodes        = method[yarnpb.ReplaceLabelsOnNodeRequest, yarnpb.ReplaceLabelsOnNodeResponse](admin, "replaceLabelsOnNodes")
+)
+
+// What a MapReduce client asks of the history server.
+var (
+	GetJobReport                   = method[mapreducepb.GetJobReportRequest, mapreducepb.GetJobReportResponse](history, "getJobReport")
+	GetCounters                    = method[mapreducepb.GetCountersRequest, mapreducepb.GetCountersResponse](history, "getCounters")
+	GetTaskAttemptCompletionEvents = method[mapreducepb.GetTaskAttemptCompletionEventsRequest, mapreducepb.GetTaskAttemptCompletionEventsResponse](history, "getTaskAttemptCompletionEvents")
+	GetDiagnostics                 = method[mapreducepb.GetDiagnosticsRequest, mapreducepb.GetDiagnosticsResponse](history, "getDiagnostics")
 )
 
 // Bobbin's additions on the client port.

@@ -21,6 +21,7 @@ var protocolOf = map[protoreflect.FullName]string{
 	"bobbin.yarn.ContainerManagementProtocolService":           "containers",
 	"bobbin.yarn.ResourceTrackerService":                       "tracker",
 	"bobbin.yarn.ResourceManagerAdministrationProtocolService": "admin",
+	"bobbin.mapreduce.MRClientProtocolService":                 "history",
 	bobbinClient:  "bobbinClient",
 	bobbinMaster:  "bobbinMaster",
 	bobbinTracker: "bobbinTracker",

@@ -37,6 +37,9 @@ const (
 	pacePatience    = time.Minute
 )
 
+// partHomes are in Hadoop's default class paths. Its scripts set them from HADOOP_HOME, and so do we.
+var partHomes = []string{"HADOOP_COMMON_HOME", "HADOOP_HDFS_HOME", "HADOOP_YARN_HOME", "HADOOP_MAPRED_HOME"}
+
 // Config is what is the same for all of a node's containers.
 type Config struct {
 	Node      id.Node
@@ -71,6 +74,8 @@ func New(config Config) (*Launcher, error) {
 	for _, name := range config.Whitelist {
 		if value, ok := os.LookupEnv(name); ok && own[name] == "" {
 			l.inherited = append(l.inherited, name+"="+value)
+		} else if home := os.Getenv("HADOOP_HOME"); home != "" && slices.Contains(partHomes, name) {
+			l.inherited = append(l.inherited, name+"="+home)
 		}
 	}
 	for name, value := range own {

@@ -1,0 +1,53 @@
+package history
+
+import (
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+)
+
+// The keys that say where clients find the server, and where masters leave their files.
+const (
+	AddressKey = prefix + "address"
+	DirKey     = prefix + "intermediate-done-dir"
+	StagingKey = "yarn.app.mapreduce.am.staging-dir"
+
+	prefix      = "mapreduce.jobhistory."
+	bindHostKey = prefix + "bind-host"
+)
+
+// Settings is all that configures a server.
+type Settings struct {
+	Address  string // host:port
+	BindHost string // listened on instead of that host, unless empty
+	Insecure bool   // allows listening beyond loopback
+	Manager  string // the ResourceManager's client port
+
+	Dir     string       // a location, which holds a folder for each user
+	Storage *conf.Config // describes its file system
+
+	MaxAge        time.Duration // of a file; 0 keeps all for ever
+	SweepInterval time.Duration
+}
+
+// LoadSettings reads a server's settings, and changes nothing.
+func LoadSettings(config *conf.Config) (Settings, error) {
+	r := config.Reader()
+	conf.CheckSecurity(r)
+	s := Settings{
+		Address:       r.Address(AddressKey, "127.0.0.1:10020"),
+		BindHost:      r.Host(bindHostKey, ""),
+		Manager:       conf.Dialable(conf.ManagerAddresses(r).Client),
+		Dir:           r.String(DirKey, r.String(StagingKey, "/tmp/hadoop-yarn/staging")+"/history/done_intermediate"),
+		Storage:       config,
+		MaxAge:        r.Interval(prefix+"max-age-ms", 7*24*time.Hour),
+		SweepInterval: r.Interval(prefix+"cleaner.interval-ms", 24*time.Hour),
+	}
+	if !r.Bool(prefix+"cleaner.enable", true) {
+		s.MaxAge = 0
+	}
+	if key := "mapreduce.cluster.acls.enabled"; r.Bool(key, false) {
+		r.Warn(key, "holds only while a job runs: the history server shows any job's report and counters to whoever can connect")
+	}
+	return s, r.Err()
+}
