@@ -50,7 +50,8 @@ func (s *Server) newApplication(*http.Request) (newApplicationBody, error) {
 	return newApplicationBody{app.String(), newResourceInfo(s.manager.Types(), largest)}, err
 }
 
-// appInfo leaves out only what Hadoop does: addresses that do not exist yet.
+// appInfo leaves out only what Hadoop does: addresses that do not exist yet, a
+// label that was not given, and the map of what was preempted if nothing was.
 type appInfo struct {
 	ID              string  `json:"id"`
 	User            string  `json:"user"`
@@ -94,11 +95,11 @@ type appInfo struct {
 	NumAMContainerPreempted     int32     `json:"numAMContainerPreempted"`
 	PreemptedMemorySeconds      int64     `json:"preemptedMemorySeconds"`
 	PreemptedVcoreSeconds       int64     `json:"preemptedVcoreSeconds"`
-	PreemptedResourceSecondsMap amountMap `json:"preemptedResourceSecondsMap"`
+	PreemptedResourceSecondsMap amountMap `json:"preemptedResourceSecondsMap,omitzero"`
 
 	LogAggregationStatus   string `json:"logAggregationStatus"`
 	UnmanagedApplication   bool   `json:"unmanagedApplication"`
-	AppNodeLabelExpression string `json:"appNodeLabelExpression"`
+	AppNodeLabelExpression string `json:"appNodeLabelExpression,omitempty"`
 	AMNodeLabelExpression  string `json:"amNodeLabelExpression"`
 	Timeouts               struct {
 		Timeout [1]timeoutInfo `json:"timeout"`
@@ -129,13 +130,15 @@ func (s *Server) newAppInfo(r protocol.AppReport) appInfo {
 		PreemptedResourceMB: u.Preempted[memory], PreemptedResourceVCores: u.Preempted[cores],
 		NumNonAMContainerPreempted: u.PreemptedTasks, NumAMContainerPreempted: u.PreemptedMasters,
 		PreemptedMemorySeconds: u.PreemptedSeconds[memory], PreemptedVcoreSeconds: u.PreemptedSeconds[cores],
-		PreemptedResourceSecondsMap: newAmountMap(types, u.PreemptedSeconds),
 
 		LogAggregationStatus: "DISABLED", UnmanagedApplication: r.Unmanaged, AppNodeLabelExpression: r.Label, AMNodeLabelExpression: r.MasterLabel,
 	}
 	expires, remaining := wire.Lifetime(r, now)
 	info.Timeouts.Timeout[0] = timeoutInfo{"LIFETIME", expires, remaining}
 
+	if u.PreemptedTasks+u.PreemptedMasters > 0 {
+		info.PreemptedResourceSecondsMap = newAmountMap(types, u.PreemptedSeconds)
+	}
 	if t := r.Attempt; t.Master != (id.Container{}) {
 		info.AMContainerLogs = wire.LogURL(t.Node, t.HTTPPort, t.Master, r.User)
 		info.AMHostHTTPAddress, info.MasterNodeID = wire.HTTPAddress(t.Node, t.HTTPPort), t.Node.String()
