@@ -1,0 +1,4 @@
+<?xml version="1.0"?>
+<configuration>
+  <property><name>yarn.resourcemanager.scheduler.class</name><value>org.apache.hadoop.yarn.server.resourcemanager.scheduler.fifo.FifoScheduler</value></property>
+</configuration>
