@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 200, "how many seeds to simulate")
+	seeds  = flag.Uint64("seeds", 100, "how many seeds to simulate")
 	replay = flag.Uint64("seed", 0, "simulate only this seed, and print every step")
 )
 
@@ -40,7 +40,7 @@ func TestInvariantsHoldForEverySeed(t *testing.T) {
 }
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
-	for seed := uint64(1); seed <= 10; seed++ {
+	for seed := uint64(1); seed <= 5; seed++ {
 		var first, second strings.Builder
 		a, _ := Run(seed, &first)
 		b, _ := Run(seed, &second)

@@ -119,38 +119,3 @@ func (m *machine) doorbell(from *process) {
 	d := m.daemon
 	m.network.send(from, d.process, func() { d.step(d.core.Ring) })
 }
-
-// startFrom has another process start a container here, as the manager and the
-// appmaster package both do: it calls until it is answered, and takes a token
-// that is refused as used for its own earlier call.
-func (m *machine) startFrom(from *process, grant protocol.Grant, launch protocol.Launch, wanted func() bool, done func(error)) {
-	answered := false
-	m.persist(from, func() bool { return !answered && wanted() }, func() {
-		d := m.daemon
-		call(m.network, from, d.process, func(answer func(struct{}, error)) {
-			d.step(func() {
-				err := d.core.Start(d.Now(), grant, launch)
-				if _, unknown := d.core.Status(grant.ID); errors.Is(err, protocol.ErrBadToken) && unknown == nil {
-					err = nil
-				}
-				answer(struct{}{}, err)
-			})
-		}, func(_ struct{}, err error) {
-			if !answered && !errors.Is(err, protocol.ErrNotReady) {
-				answered = true
-				done(err)
-			}
-		})
-	})
-}
-
-// stopFrom has a master stop a container here.
-func (m *machine) stopFrom(from *process, container id.Container, wanted func() bool) {
-	answered := false
-	m.persist(from, func() bool { return !answered && wanted() }, func() {
-		d := m.daemon
-		call(m.network, from, d.process, func(answer func(struct{}, error)) {
-			d.step(func() { answer(struct{}{}, d.core.Stop(d.Now(), container)) })
-		}, func(_ struct{}, err error) { answered = answered || err == nil })
-	})
-}

@@ -88,6 +88,9 @@ func (am *master) handle(events []mastercore.Event) {
 				am.tally.Preempted++
 			}
 			am.take(am.job.Ended(e.Container.ID, run.End{Exit: int(e.Exit), Blameless: e.Exit.Blameless()}))
+		case mastercore.Doubted:
+			doubted := e.Container.ID
+			am.machineOf(e.Container.Node).auditFrom(am.process, doubted, am.holds(doubted), func() { am.handle(am.core.Missing(doubted)) })
 		case mastercore.Rejected:
 			am.violated("the ask of %v was refused: %s", am.attempt, e.Reason)
 		default:
@@ -108,7 +111,7 @@ func (am *master) handle(events []mastercore.Event) {
 func (am *master) take(steps []run.Step[id.Container]) {
 	for _, s := range steps {
 		placement, _ := am.core.Holds(s.Container)
-		held := func() bool { _, held := am.core.Holds(s.Container); return held }
+		held := am.holds(s.Container)
 		switch s.Kind {
 		case run.Ask:
 			am.core.Ask(mastercore.Want{Size: am.owner.taskSize, Count: int32(s.Count), Hosts: am.owner.hosts, Gang: am.owner.plan.Gang})
@@ -131,6 +134,10 @@ func (am *master) take(steps []run.Step[id.Container]) {
 			am.core.Finish(farewell)
 		}
 	}
+}
+
+func (am *master) holds(container id.Container) func() bool {
+	return func() bool { _, held := am.core.Holds(container); return held }
 }
 
 func (am *master) start(grant protocol.Grant, held func() bool) {

@@ -95,7 +95,7 @@ func (w *world) settled() error {
 // strike makes one thing go wrong.
 func (w *world) strike() {
 	victim := w.machines[w.random.IntN(len(w.machines))]
-	switch w.random.IntN(7) {
+	switch w.random.IntN(8) {
 	case 0, 1:
 		w.manager.crash(w.outage())
 	case 2:
@@ -108,7 +108,12 @@ func (w *world) strike() {
 		w.say("%v is cut off until %v", victim.id, victim.host.cutOffUntil.Sub(w.start))
 	case 5:
 		victim.crashMaster()
-	case 6:
+	case 6: // as when `bobbin up` is killed
+		w.manager.crash(w.outage())
+		for _, m := range w.machines {
+			m.crashDaemon(w.outage())
+		}
+	case 7:
 		w.manager.disk.fullUntil = w.Now().Add(w.upTo(5 * time.Second))
 		w.say("the manager's disk is full until %v", w.manager.disk.fullUntil.Sub(w.start))
 	}
