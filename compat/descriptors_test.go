@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	_ "github.com/bobbin-cluster/bobbin/internal/hadoop/ipcpb"
+	_ "github.com/bobbin-cluster/bobbin/internal/hadoop/mapreducepb"
 	_ "github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 )
 
@@ -22,7 +23,7 @@ import (
 // that we declare against the descriptors in Hadoop's jars.
 func TestOurMessagesAreHadoops(t *testing.T) {
 	c := comparison{T: t, hadoop: hadoopDescriptors(t)}
-	for _, pkg := range []protoreflect.FullName{"bobbin.ipc", "bobbin.yarn"} {
+	for _, pkg := range []protoreflect.FullName{"bobbin.ipc", "bobbin.yarn", "bobbin.mapreduce"} {
 		protoregistry.GlobalFiles.RangeFilesByPackage(pkg, func(file protoreflect.FileDescriptor) bool {
 			c.messages(file.Messages())
 			c.enums(file.Enums())
@@ -41,7 +42,7 @@ func hadoopDescriptors(t *testing.T) map[string]protoreflect.Descriptor {
 	path := filepath.Join(t.TempDir(), "descriptors")
 	run(t, 0, java(t, "", "Descriptors", path,
 		yarn+"ApplicationClientProtocol", yarn+"ApplicationMasterProtocol", yarn+"ContainerManagementProtocol", yarn+"ResourceTracker",
-		yarn+"ResourceManagerAdministrationProtocol", yarn+"YarnSecurityTokenProtos",
+		yarn+"ResourceManagerAdministrationProtocol", yarn+"YarnSecurityTokenProtos", yarn+"MRClientProtocol",
 		ipc+"RpcHeaderProtos", ipc+"IpcConnectionContextProtos", ipc+"ProtobufRpcEngine2Protos"))
 	data, err := os.ReadFile(path)
 	must(t, err)
@@ -77,7 +78,13 @@ func hadoopDescriptors(t *testing.T) map[string]protoreflect.Descriptor {
 
 // plainName drops the package, and Hadoop's suffix from each part.
 func plainName(d protoreflect.Descriptor) string {
-	name := strings.TrimPrefix(string(d.FullName()), string(d.ParentFile().Package())+".")
+	if d.IsPlaceholder() { // its file could not be registered
+		return strings.TrimSuffix(string(d.Name()), "Proto") + "."
+	}
+	name := string(d.Name())
+	if !d.IsPlaceholder() {
+		name = strings.TrimPrefix(string(d.FullName()), string(d.ParentFile().Package())+".")
+	}
 	return strings.ReplaceAll(name+".", "Proto.", ".")
 }
 
