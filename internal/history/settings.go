@@ -30,6 +30,9 @@ type Settings struct {
 	SweepInterval time.Duration
 }
 
+// StagingDir returns the location under which MapReduce's clients and masters keep their files.
+func StagingDir(r *conf.Reader) string { return r.String(StagingKey, "/tmp/hadoop-yarn/staging") }
+
 // LoadSettings reads a server's settings, and changes nothing.
 func LoadSettings(config *conf.Config) (Settings, error) {
 	r := config.Reader()
@@ -38,7 +41,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		Address:       r.Address(AddressKey, "127.0.0.1:10020"),
 		BindHost:      r.Host(bindHostKey, ""),
 		Manager:       conf.Dialable(conf.ManagerAddresses(r).Client),
-		Dir:           r.String(DirKey, r.String(StagingKey, "/tmp/hadoop-yarn/staging")+"/history/done_intermediate"),
+		Dir:           r.String(DirKey, StagingDir(r)+"/history/done_intermediate"),
 		Storage:       config,
 		MaxAge:        r.Interval(prefix+"max-age-ms", 7*24*time.Hour),
 		SweepInterval: r.Interval(prefix+"cleaner.interval-ms", 24*time.Hour),

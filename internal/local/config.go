@@ -86,7 +86,7 @@ func (l layout) impose(c *conf.Config) {
 		nm + "resource.cpu-vcores":       strconv.FormatInt(l.Node.VCores, 10),
 		history.AddressKey:               address(l.ports.History),
 		"mapreduce.jobhistory.bind-host": loopback,
-		history.DirKey:                   "file://" + l.Dir.Path("history"),
+		history.DirKey:                   l.historyDir(c.Reader()),
 	} {
 		c.Set(key, value)
 	}
@@ -100,6 +100,15 @@ func (l layout) impose(c *conf.Config) {
 	for name, amount := range l.Node.Other {
 		c.Set(nm+"resource-type."+name, strconv.FormatInt(amount, 10))
 	}
+}
+
+// historyDir is on the default file system, since Hadoop's MapReduce master fails
+// at a local folder under any other. It is never a real cluster's, which we would sweep.
+func (l layout) historyDir(r *conf.Reader) string {
+	if defaultFS := r.String("fs.defaultFS", "file:///"); strings.HasPrefix(defaultFS, "file:") {
+		return "file://" + l.Dir.Path("history")
+	}
+	return history.StagingDir(r) + "/history/bobbin-up"
 }
 
 func (l layout) suggested() map[string]string {
