@@ -56,11 +56,16 @@ func (s *store) writeSites(t *testing.T, dir string, more map[string]string) {
 // settings are pairs of a key and a value, such as "dfs.blocksize", "64k".
 func (s *store) path(t *testing.T, location string, settings ...string) storage.Path {
 	t.Helper()
-	me, err := user.Current()
-	must(t, err)
-	p, err := s.mounts(t, me.Username, settings...).Resolve(t.Context(), location)
+	p, err := s.mounts(t, username(t), settings...).Resolve(t.Context(), location)
 	must(t, err)
 	return p
+}
+
+func username(t *testing.T) string {
+	t.Helper()
+	me, err := user.Current()
+	must(t, err)
+	return me.Username
 }
 
 func (s *store) mounts(t *testing.T, user string, settings ...string) *storage.Mounts {

@@ -107,8 +107,8 @@ func (h *hdfsFS) Open(ctx context.Context, path string, offset int64) (io.ReadCl
 		if f.Stat().IsDir() {
 			return nil, errIsDir
 		}
-		if policy := hdfsStatus(f.Stat()).GetEcPolicy(); policy != nil {
-			return nil, erasureCoded(policy.GetName(), "copy it with `hdfs dfs -cp` to a folder that is replicated")
+		if hdfsStatus(f.Stat()).GetEcPolicy() != nil {
+			return nil, erasureCoded("copy it with `hdfs dfs -cp` to a folder that is replicated")
 		}
 		// An empty read asks the NameNode for the blocks, while a failover is still waited for.
 		if _, err := f.Read(nil); err != nil && err != io.EOF { //nolint:errorlint // any other EOF is a broken connection
@@ -121,8 +121,8 @@ func (h *hdfsFS) Open(ctx context.Context, path string, offset int64) (io.ReadCl
 	})
 }
 
-func erasureCoded(policy, remedy string) error {
-	return fmt.Errorf("it is erasure-coded (%s), and Bobbin reads and writes only replicated files: %s", policy, remedy)
+func erasureCoded(remedy string) error {
+	return fmt.Errorf("it is erasure-coded, and Bobbin reads and writes only replicated files: %s", remedy)
 }
 
 type hdfsReader struct {
@@ -180,7 +180,7 @@ func (h *hdfsFS) create(c *hdfs.Client, name string) (*hdfs.FileWriter, error) {
 	// Only the new file tells which policy it has inherited.
 	info, err := c.Stat(name)
 	if err == nil && hdfsStatus(info).GetEcPolicy() != nil {
-		err = erasureCoded(hdfsStatus(info).GetEcPolicy().GetName(), "write elsewhere, or run `hdfs ec -setPolicy -replicate -path` on its folder")
+		err = erasureCoded("write elsewhere, or run `hdfs ec -setPolicy -replicate -path` on its folder")
 		_ = c.Remove(name) // at worst an empty file stays
 	}
 	return f, err

@@ -22,8 +22,9 @@ func (h *hdfsFS) connect() (*hdfs.Client, error) {
 		return nil, fs.ErrClosed
 	}
 	if h.client == nil {
+		// DatanodeRecovery stays off: a real DataNode refuses the generation stamp that it sends.
 		options := hdfs.ClientOptions{
-			User: h.user, UseDatanodeHostname: h.useHostnames, DatanodeRecovery: true,
+			User: h.user, UseDatanodeHostname: h.useHostnames,
 			NamenodeDialFunc: dialer{h.life, h.connectTimeout, h.nameNodeTimeout}.dial,
 			DatanodeDialFunc: dialer{h.life, h.connectTimeout, h.dataNodeTimeout}.dial,
 		}
@@ -135,6 +136,8 @@ func (h *hdfsFS) explain(op, path string, err error) error {
 	case isRemote:
 		message, _, _ := strings.Cut(remote.Message(), "\n") // a stack trace follows
 		err = fmt.Errorf("%s: %s", exception(remote), message)
+	case hdfs.IsErrWritePipelineFailed(err):
+		err = fmt.Errorf("a DataNode failed (%w): see `hdfs dfsadmin -report`, and write the file again", err)
 	case errors.Is(err, fs.ErrPermission):
 		err = fmt.Errorf("%w for the user %s: see `hdfs dfs -ls` of it and its folders (an HDFS that requires Kerberos refuses everyone)", err, h.user)
 	case errors.As(err, new(neverReached)) || op != "read" && op != "write" && unanswered(err):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/url"
 	"os"
 	"path"
@@ -66,8 +67,10 @@ func (m *Mounts) ResolveURL(_ context.Context, at url.URL) (Path, error) {
 	if p.scheme == "file" && p.authority == "localhost" {
 		p.authority = ""
 	}
-	if at.User != nil || strings.Contains(p.authority, "@") {
-		return Path{}, fmt.Errorf("a %s:// location may not hold a user or a secret: put those in the configuration or the environment", p.scheme)
+	// A slash in a secret ends the authority early, with what is no port.
+	_, port, _ := net.SplitHostPort(p.authority)
+	if at.User != nil || strings.Contains(p.authority, "@") || strings.Trim(port, "0123456789") != "" {
+		return Path{}, fmt.Errorf("a %s:// location may not hold a user or a secret, and its port is a number: put credentials in the configuration or the environment", p.scheme)
 	}
 	var err error
 	if p.Path, err = m.absolute(p); err != nil {

@@ -11,17 +11,19 @@ import (
 )
 
 func (s *s3FS) Open(ctx context.Context, path string, offset int64) (io.ReadCloser, error) {
-	r := &s3Reader{ctx: ctx, fs: s, path: path, offset: offset}
+	r := &s3Reader{ctx: ctx, fs: s, path: path, offset: offset, body: http.NoBody}
 	var err error = errIsDir
 	if path != "/" {
 		err = r.request()
 	}
-	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
+	// Some servers give a folder as an empty object.
+	if minio.ToErrorResponse(err).Code == minio.NoSuchKey || err == nil && r.empty {
 		if isFolder, _ := s.isFolder(ctx, path); isFolder {
 			err = errIsDir
 		}
 	}
 	if err != nil {
+		r.Close()
 		return nil, s.explain("open", path, err)
 	}
 	return r, nil
@@ -34,6 +36,7 @@ type s3Reader struct {
 	fs     *s3FS
 	path   string
 	offset int64
+	empty  bool
 	etag   string        // of the version being read
 	body   io.ReadCloser // of the latest request
 }
@@ -46,7 +49,7 @@ func (r *s3Reader) request() error {
 	body, object, header, err := r.fs.core.GetObject(r.ctx, r.fs.bucket, objectKey(r.path), options)
 	switch {
 	case minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable && r.etag == "":
-		r.body = http.NoBody
+		r.empty = true
 		return nil
 	case err != nil:
 		return err
@@ -55,7 +58,7 @@ func (r *s3Reader) request() error {
 	case r.etag != "" && r.etag != object.ETag:
 		err = errors.New("it was replaced while it was being read: run again once nothing writes to it")
 	default:
-		r.body, r.etag = body, object.ETag
+		r.body, r.etag, r.empty = body, object.ETag, object.Size <= 0
 		return nil
 	}
 	body.Close()
