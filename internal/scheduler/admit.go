@@ -29,8 +29,9 @@ func (g *gate) full() bool { return g.running >= g.limit }
 
 type user struct {
 	gate
-	name string
-	apps int
+	name    string
+	apps    int
+	masters list[app] // those charged for a master
 }
 
 func (c *Config) userRunning(name string) int {
@@ -102,7 +103,7 @@ func (s *Scheduler) awaitAMLimits(a *app) {
 
 func (s *Scheduler) stopWaiting(a *app) {
 	a.joinLine(nil, sizeSet{})
-	if t := a.masterAsk.bid.claim.tenant; t.waiting.root == nil {
+	if t := a.masterAsk.bid.claim.tenant; t.waiting.empty() {
 		t.starter.leave()
 		if leaf := t.account; leaf.starters.len == 0 {
 			leaf.starting.leave()
@@ -128,7 +129,7 @@ func (s *Scheduler) setRunning(a *app, running bool) {
 	for g := range a.gates {
 		if running {
 			g.running++
-		} else if g.running--; g.line.root != nil && !slices.Contains(s.opened, g) {
+		} else if g.running--; !g.line.empty() && !slices.Contains(s.opened, g) {
 			s.opened = append(s.opened, g)
 		}
 	}
@@ -158,6 +159,7 @@ func (s *Scheduler) chargeMaster(a *app, c *claim, size resource.Vector) {
 	a.charged, a.charge = c, size
 	s.post(c, masters, &a.charge, 1)
 	a.queue.masters.push(&a.inMasters, a)
+	a.user.masters.push(&a.inUser, a)
 }
 
 func (s *Scheduler) dischargeMaster(a *app) {
@@ -165,6 +167,7 @@ func (s *Scheduler) dischargeMaster(a *app) {
 		s.post(a.charged, masters, &a.charge, -1)
 		s.reconsider(a.charged.leaf)
 		a.inMasters.leave()
+		a.inUser.leave()
 		a.charged = nil
 	}
 }
@@ -232,13 +235,13 @@ func (s *Scheduler) nextMaster(leaf *account) *app {
 		if !idle {
 			room = room.Min(s.userAMLimit(t, users).Sub(t.books[masters].sum))
 		}
-		sizes := s.fitting(&room)
-		a := t.waiting.first(sizes)
-		for a != nil && !s.fits(&a.masterAsk.need, &room) { // an odd size
-			a = a.entry.next(sizes)
-		}
-		if a != nil && (next == nil || compareTurns(a, next) < 0) {
-			next = a
+		for a := range t.waiting.all(s.fitting(&room)) {
+			if s.fits(&a.masterAsk.need, &room) { // an odd size may not
+				if next == nil || compareTurns(a, next) < 0 {
+					next = a
+				}
+				break
+			}
 		}
 	}
 	return next

@@ -57,13 +57,13 @@ type Admission struct {
 // Container is room on a node that an application holds.
 type Container struct {
 	ID        id.Container
-	Node      id.Node
-	Size      resource.Vector
-	Priority  int32
-	RequestID int64
-	Label     string // the node's partition
 	Master    bool
 	Locality  Locality
+	Priority  int32
+	Size      resource.Vector
+	Node      id.Node
+	RequestID int64
+	Label     string // the node's partition
 	Granted   time.Time
 }
 

@@ -10,12 +10,13 @@ import (
 )
 
 type app struct {
-	containers roster
+	containers list[container] // the oldest first
 	master     *container
 	priority   int32
 	seq        int64
 	nextID     id.Container
 	claims     []*claim // the first is in the default partition
+	claimStore [1]*claim
 	queue      *queue
 	label      string
 
@@ -37,7 +38,7 @@ type app struct {
 	entry entry[app]
 	line  *order[app] // where it waits for a limit
 
-	inAll, inQueue, inMasters link[app]
+	inAll, inQueue, inMasters, inUser link[app]
 }
 
 // End makes an application want nothing more, and frees its place under the

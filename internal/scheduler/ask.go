@@ -36,11 +36,7 @@ type ask struct {
 	hosts, racks         rows
 
 	missed time.Time // since when it has let room pass for the sake of locality
-	passed time.Time // since when smaller requests have been overtaking it
-	lapsed time.Time // when room was last kept for it in vain
-	lapses int
-	// A gang is not checked again before this, since a check visits every node.
-	hopelessUntil time.Time
+	patience
 
 	askKey
 }

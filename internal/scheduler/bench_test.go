@@ -224,7 +224,8 @@ func BenchmarkNodesJoin(b *testing.B) {
 	}
 }
 
-// BenchmarkPreemptionRound measures the round that takes back a tenth of 10,000 nodes.
+// BenchmarkPreemptionRound measures the round that takes back a tenth of 10,000
+// nodes, and the longest call of Schedule in it.
 func BenchmarkPreemptionRound(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
@@ -245,8 +246,16 @@ func BenchmarkPreemptionRound(b *testing.B) {
 			l.schedule()
 		}
 		b.StartTimer()
-		began := cpuTime()
-		b.ReportMetric(float64(len(l.Schedule(l.clock.Add(cfg.Preemption.Interval)))), "decisions")
-		b.ReportMetric((cpuTime() - began).Seconds(), "cpu-s")
+		var decisions int
+		var total, longest time.Duration
+		for l.clock = l.clock.Add(cfg.Preemption.Interval); total == 0 || l.underway != nil; l.clock = l.NextWake() {
+			began := cpuTime()
+			decisions += len(l.Schedule(l.clock))
+			took := cpuTime() - began
+			total, longest = total+took, max(longest, took)
+		}
+		b.ReportMetric(float64(decisions), "decisions")
+		b.ReportMetric(total.Seconds(), "cpu-s")
+		b.ReportMetric(longest.Seconds(), "longest-call-cpu-s")
 	}
 }

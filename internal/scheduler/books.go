@@ -144,7 +144,7 @@ func (a *app) closeClaims() {
 			delete(t.account.byUser, t.name)
 		}
 	}
-	a.claims = nil
+	a.claims = a.claims[:0]
 }
 
 // post enters count containers of a size in c's books and all those above.

@@ -21,15 +21,15 @@ func (s *Scheduler) Check() error {
 		c.node(n)
 		onNodes += len(n.containers)
 	}
-	c.require(onNodes == s.Totals().Containers, "nodes hold %d containers, and the books %d", onNodes, s.Totals().Containers)
+	c.require(onNodes == s.Totals().Containers && onNodes == s.containers.len, "nodes hold %d containers, and the books %d", onNodes, s.Totals().Containers)
 	c.require(s.appList.len == len(s.apps) && s.nodeList.len == len(s.nodes), "the lists and the maps of applications or nodes differ")
 	c.require(len(c.refs) == len(s.places), "%d places are kept, and %d are named", len(s.places), len(c.refs))
 	for _, p := range s.partitions {
 		c.account(p.root)
 		c.pool(p)
-		c.require(p.holders.root.sound(), "the order of holders is broken")
+		c.require(p.holders.sound(), "the order of holders is broken")
 	}
-	c.require(s.alarms.root.sound(), "the order of alarms is broken")
+	c.require(s.alarms.sound(), "the order of alarms is broken")
 	for slot, size := range s.sizes.sizes {
 		c.require(size.asks == c.sizeUse[slot], "size [%v] counts %d asks, and has %d", size.need, size.asks, c.sizeUse[slot])
 	}
@@ -93,7 +93,7 @@ func (c *audit) app(a *app) {
 	c.require(c.leaf(a.queue.path) == a.queue, "%s is in a queue that is gone", a.id)
 	c.require(!a.ended || a.containers.len > 0 && len(a.asks) == 0 && !a.running, "%s has ended, and is not forgotten", a.id)
 	for ct := range a.containers.all {
-		c.require(c.container(ct.ID) == ct && c.nodes[ct.Node] == ct.node, "%s is not indexed", ct.ID)
+		c.require(c.containers.find(ct.ID) == ct && c.nodes[ct.Node] == ct.node, "%s is not indexed", ct.ID)
 		c.enter(ct.claim, used, ct.Size, 1)
 		if ct.fate != safe {
 			c.enter(ct.claim, doomed, ct.Size, 1)
@@ -115,7 +115,7 @@ func (c *audit) app(a *app) {
 	c.require(rows == a.rows, "%s counts %d rows, and has %d", a.id, a.rows, rows)
 	for _, cl := range a.claims {
 		c.require(cl.books == *c.expected(&cl.books), "the books of %s do not balance", a.id)
-		c.require(cl.bids.root.sound() && cl.entry.wants == cl.bids.wants() && (cl.entry.wants.empty() || cl.entry.rank == c.rankClaim(cl)),
+		c.require(cl.bids.sound() && cl.entry.wants == cl.bids.wants && (cl.entry.wants.empty() || cl.entry.rank == c.rankClaim(cl)),
 			"%s is out of order", a.id)
 	}
 }
@@ -167,7 +167,7 @@ func (c *audit) node(n *node) {
 	}
 	c.require(n.free == free && n.open == open.Add(free), "node %s has [%v] free, and the books say [%v]", n.ID, free, n.free)
 	for _, st := range n.seats {
-		c.require(st.pool.seats[st.slot].node == n && st.pool.cells[len(st.pool.cells)/2+st.slot] == c.cellOf(n), "node %s is indexed wrongly", n.ID)
+		c.require(st.pool.nodes[st.slot] == n && *st.pool.leaf(st.slot) == c.cellOf(n), "node %s is indexed wrongly", n.ID)
 	}
 	for _, pl := range [...]*place{n.self, n.host, n.rack} {
 		c.refs[pl]++
@@ -176,14 +176,14 @@ func (c *audit) node(n *node) {
 
 func (c *audit) pool(p *partition) {
 	var capacity resource.Vector
-	for _, st := range p.pool.seats {
-		capacity = capacity.Add(st.node.Capacity)
+	for _, n := range p.pool.nodes {
+		capacity = capacity.Add(n.Capacity)
 	}
 	c.require(capacity == p.capacity && (capacity == p.sized || p.changes > 0), "partition %q miscounts its capacity", p.label)
-	cells := p.pool.cells
-	for i := 1; i < len(cells)/2; i++ {
-		left, right := cells[2*i], cells[2*i+1]
-		c.require(cells[i] == cell{left.fits.or(right.fits), max(left.openMB, right.openMB)}, "the index of partition %q is broken", p.label)
+	for level := 1; level < len(p.pool.cells)/2; level *= fanOut {
+		for i := level; i < 2*level; i++ {
+			c.require(p.pool.cells[i] == p.pool.sum(i), "the index of partition %q is broken", p.label)
+		}
 	}
 }
 
@@ -191,14 +191,14 @@ func (c *audit) account(a *account) {
 	q := a.queue
 	c.require(a.books == *c.expected(&a.books), "the books of queue %s do not balance", q.path)
 	c.require(q.running == c.gates[&q.gate], "queue %s miscounts its running applications", q.path)
-	c.require(a.children.root.sound() && a.tenants.root.sound(), "the order within queue %s is broken", q.path)
+	c.require(a.children.sound() && a.tenants.sound(), "the order within queue %s is broken", q.path)
 	if a.parent != nil {
 		c.require(a.entry.wants == a.wants() && (a.entry.wants.empty() || a.entry.rank == c.rankAccount(a)), "queue %s is out of order", q.path)
 	}
 	var active resource.Vector
 	for _, t := range a.byUser {
 		c.require(t.books == *c.expected(&t.books) && t.bidding == c.bidding[t], "the books of user %q in queue %s do not balance", t.name, q.path)
-		c.require(t.claims.root.sound() && (t.entry.wants == t.claims.wants() || t.capped.in != nil), "user %q in queue %s is out of order", t.name, q.path)
+		c.require(t.claims.sound() && (t.entry.wants == t.claims.wants || t.capped.in != nil), "user %q in queue %s is out of order", t.name, q.path)
 		if t.bidding > 0 {
 			active = active.Add(t.books[used].sum)
 		}
@@ -209,16 +209,18 @@ func (c *audit) account(a *account) {
 	}
 }
 
-// sound reports whether e's subtree is sorted, linked both ways, and summed up right.
-func (e *entry[T]) sound() bool {
-	if e == nil {
-		return true
+// sound reports whether o is sorted and summed up right.
+func (o *order[T]) sound() bool {
+	var sum sizeSet
+	for i := range o.slots {
+		s := &o.slots[i]
+		if i > 0 && !o.slots[i-1].rank.before(&s.rank) {
+			return false
+		}
+		if b := s.branch; b != nil && (b.empty() || b.wants != s.wants || b.slots[0].rank.before(&s.rank) || !b.sound()) {
+			return false
+		}
+		sum = sum.or(s.wants)
 	}
-	if l := e.left; l != nil && (l.up != e || e.rank.before(&l.rank) || !l.sound()) {
-		return false
-	}
-	if r := e.right; r != nil && (r.up != e || r.rank.before(&e.rank) || !r.sound()) {
-		return false
-	}
-	return e.below == e.sum()
+	return sum == o.wants
 }

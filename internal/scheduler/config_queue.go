@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/resource"
@@ -150,17 +149,6 @@ func uniform(amount Amount) Amounts {
 		a[i] = amount
 	}
 	return a
-}
-
-// ACL lists who is allowed. The zero value allows nobody.
-type ACL struct {
-	Everyone      bool
-	Users, Groups []string
-}
-
-func (a *ACL) allows(u User) bool {
-	return a.Everyone || slices.Contains(a.Users, u.Name) ||
-		slices.ContainsFunc(u.Groups, func(g string) bool { return slices.Contains(a.Groups, g) })
 }
 
 // Rule is one placement rule. The Fair scheduler's are written as follows:

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -10,29 +9,23 @@ import (
 )
 
 type container struct {
+	inApp  link[container]
 	app    *app
 	node   *node
 	claim  *claim
 	growth *ask
-	slot   int  // among its node's
 	guest  bool // it borrows a node of a label that it did not ask for
 	fate   fate
 
 	Container
+	origin  *origin
 	warning link[container]
 	killAt  time.Time
 }
 
-func (s *Scheduler) container(containerID id.Container) *container {
-	if a := s.apps[containerID.App()]; a != nil {
-		return a.containers.find(containerID)
-	}
-	return nil
-}
-
 // Container returns a container as it is on the books now.
 func (s *Scheduler) Container(containerID id.Container) (Container, bool) {
-	if c := s.container(containerID); c != nil {
+	if c := s.containers.find(containerID); c != nil {
 		return c.Container, true
 	}
 	return Container{}, false
@@ -42,7 +35,7 @@ func (s *Scheduler) Container(containerID id.Container) (Container, bool) {
 // Its application and its node must be known.
 func (s *Scheduler) Adopt(running Container) {
 	a, n := s.apps[running.ID.App()], s.nodes[running.Node]
-	if a == nil || n == nil || s.container(running.ID) != nil {
+	if a == nil || n == nil || s.containers.find(running.ID) != nil {
 		return
 	}
 	running.Size = s.sane(running.Size)
@@ -72,8 +65,9 @@ func (s *Scheduler) setMaster(c *container) {
 
 // install puts c on its node and on the books. The caller refreshes its claim.
 func (s *Scheduler) install(c *container) {
-	c.app.containers.add(c)
-	c.slot, c.node.containers = len(c.node.containers), append(c.node.containers, c)
+	s.containers.add(c)
+	c.app.containers.push(&c.inApp, c)
+	c.node.containers = append(c.node.containers, c)
 	s.occupy(c, 1)
 	s.publish(c.node)
 	s.book(c)
@@ -81,12 +75,13 @@ func (s *Scheduler) install(c *container) {
 
 // Release gives a container's room back.
 func (s *Scheduler) Release(containerID id.Container) {
-	if c := s.container(containerID); c != nil {
+	if c := s.containers.find(containerID); c != nil {
 		s.release(c)
 	}
 }
 
 func (s *Scheduler) release(c *container) {
+	s.prefetch(c)
 	a, n := c.app, c.node
 	if c.growth != nil {
 		s.dropAsk(c.growth)
@@ -95,12 +90,11 @@ func (s *Scheduler) release(c *container) {
 		a.master = nil
 		s.dischargeMaster(a)
 	}
-	end := len(n.containers) - 1
-	n.containers[c.slot], n.containers[end].slot = n.containers[end], c.slot
-	n.containers = slices.Delete(n.containers, end, end+1)
+	c.inApp.leave()
+	n.containers = without(n.containers, c)
 	s.occupy(c, -1)
 	s.unbook(c)
-	a.containers.remove(c)
+	s.containers.remove(c)
 	if c.fate != safe {
 		n.victims = without(n.victims, c)
 		c.warning.leave()
@@ -108,6 +102,18 @@ func (s *Scheduler) release(c *container) {
 	s.gained(n)
 	s.forgetIfDone(a)
 	s.oldContainers.put(c)
+}
+
+// prefetch reads a word of everything that releasing c will touch. On a large
+// cluster none of it is in the processor's cache, and reads that stand side by
+// side wait for memory together, where release would wait for each in turn.
+func (s *Scheduler) prefetch(c *container) {
+	n, cl := c.node, c.claim
+	s.fetched = c.app.seq + n.free[resource.Memory] + cl.books[used].count + cl.entry.rank.seq
+	s.fetched += cl.tenant.books[used].count + cl.tenant.entry.rank.seq + cl.leaf.books[used].count + cl.leaf.entry.rank.seq
+	for _, st := range n.seats {
+		s.fetched += st.pool.leaf(st.slot).openMB
+	}
 }
 
 // occupy takes c's room from its node, or gives it back.
@@ -150,7 +156,7 @@ func (s *Scheduler) unbook(c *container) {
 // may be granted to another before the node has heard. A growth comes later, as
 // a Grow decision. Each call cancels a growth that is still waiting.
 func (s *Scheduler) Resize(now time.Time, containerID id.Container, size resource.Vector) error {
-	c := s.container(containerID)
+	c := s.containers.find(containerID)
 	if c == nil || c.app.ended {
 		return fmt.Errorf("%s is not running", containerID)
 	}
@@ -161,6 +167,10 @@ func (s *Scheduler) Resize(now time.Time, containerID id.Container, size resourc
 	shrinks := size.Fits(c.Size)
 	if !shrinks && !c.Size.Fits(size) {
 		return fmt.Errorf("%s cannot grow in one resource and shrink in another at once: resize it twice", containerID)
+	}
+	if !shrinks && !s.growing && !s.fits(new(s.need(size)), &c.node.Capacity) {
+		return fmt.Errorf("%s cannot grow to %s: its node, %s, has only %s in all",
+			containerID, s.cfg.Types.Format(size), c.Node, s.cfg.Types.Format(c.node.Capacity))
 	}
 	s.tick(now)
 	if c.growth != nil {

@@ -75,6 +75,11 @@ func (d *driver) finish(c id.Container) {
 	d.running = slices.Delete(d.running, i, i+1)
 }
 
+func (d *driver) revoke(c id.Container) {
+	d.Revoke(d.clock, c)
+	d.finish(c)
+}
+
 func (d *driver) finishAll(match func(Container) bool) {
 	for _, c := range slices.Clone(d.running) {
 		if match(c) {

@@ -1,7 +1,5 @@
 package scheduler
 
-import "time"
-
 // gather grants a gang all its containers, or keeps what room there is for it, or parks it.
 //
 // A gang keeps room only as its partition's gatherer, and there is one at a
@@ -55,13 +53,13 @@ func (s *Scheduler) mayGather(b *bid) bool {
 		return false
 	}
 	var room int64
-	for _, st := range p.pool.seats {
-		if n := st.node; !n.Paused && b.welcomes(n) {
+	for _, n := range p.pool.nodes {
+		if !n.Paused && b.welcomes(n) {
 			if room += s.copies(&k.need, new(s.reachable(k, n))); room >= k.count {
 				return true
 			}
 		}
 	}
-	k.hopelessUntil = s.now.Add(time.Second)
+	k.hopelessUntil = s.now.Add(recheckDelay)
 	return false
 }

@@ -19,122 +19,18 @@ type hold struct {
 	funded, forLimit bool
 }
 
-// holdInstead keeps n's room for a bid that is ahead of b and too large for
-// any node just now. It reports whether anything has changed.
-func (s *Scheduler) holdInstead(b *bid, n *node) bool {
-	p := b.partition()
-	larger := p.root.wants().minus(p.pool.fits())
-	if larger.empty() || p.spare() || s.cfg.Hold.Patience <= 0 || n.keeping() {
-		return false
-	}
-	// On a large cluster, room of every size keeps coming free, and goes to the
-	// first in line. Holds need only tip the balance, so most chances are let pass.
-	const nodesPerSkip, maxSkips = 64, 15
-	if p.skips < min(len(p.pool.seats)/nodesPerSkip, maxSkips) {
-		p.skips++
-		return false
-	}
-	p.skips = 0
-	for {
-		first := p.pick(larger.or(b.ask.bit))
-		if first == nil || !first.ask.bit.meets(larger) {
-			return false
-		}
-		if s.mayHold(first, n) {
-			if !s.withinLimits(first) {
-				return true
-			}
-			if s.mayKeepMore(first) {
-				s.addHold(&hold{bid: first, node: n, keeps: s.mustKeep(first.ask, n)})
-				return true
-			}
-		}
-		larger = larger.minus(first.ask.bit)
-	}
-}
-
 // keeping reports whether n has a hold that is not ready.
 func (n *node) keeping() bool {
 	return slices.ContainsFunc(n.holds, func(h *hold) bool { return !h.ready })
 }
 
-func (s *Scheduler) mayHold(b *bid, n *node) bool {
-	k := b.ask
-	room := s.reachable(k, n)
-	return s.fits(&k.need, &room) && b.welcomes(n) && s.overtaken(k) && (!k.gang || s.mayGather(b))
-}
-
-// reachable returns the room that n would have for k if its short-lived
-// containers ended. Masters are not among them, nor any that outlasted k's patience.
-func (s *Scheduler) reachable(k *ask, n *node) resource.Vector {
-	room := n.Capacity
-	s.add(&room, &n.masters, -1)
-	if k.lapses > 0 {
-		for _, c := range n.containers {
-			if !c.Master && c.Granted.Before(k.lapsed) {
-				s.add(&room, &c.Size, -1)
-			}
-		}
-	}
-	return room
-}
-
-// overtaken notes that k is being passed over, and reports whether that has gone on long enough.
-func (s *Scheduler) overtaken(k *ask) bool {
-	if k.passed.IsZero() {
-		k.passed = s.now
-	}
-	return s.cfg.Hold.Patience > 0 && s.now.Sub(k.passed) >= s.cfg.Hold.After
-}
-
-// stallEnd returns when a queue stops draining for k.
-func (s *Scheduler) stallEnd(k *ask) time.Time {
-	return k.passed.Add(s.cfg.Hold.After + s.cfg.Hold.Patience)
-}
-
-// mayKeepMore reports whether the limits would allow b another container once all holds are granted.
-func (s *Scheduler) mayKeepMore(b *bid) bool {
-	t := b.claim.tenant
-	if b.ask.gang { // withinLimits has counted all of it
-		return true
-	}
-	for a := t.account; a != nil; a = a.parent {
-		room := a.ceiling
-		s.add(&room, &a.books[used].sum, -1)
-		s.add(&room, &a.books[held].sum, -1)
-		if !s.fits(&b.ask.need, &room) {
-			return false
-		}
-	}
-	return !s.overUserLimit(t, &t.books[held].sum)
-}
-
-// mustKeep returns how much of n's room k cannot spare. It cannot start before
-// some container there ends, which frees at least as much as the smallest. So
-// others may fill that much without delaying it.
-func (s *Scheduler) mustKeep(k *ask, n *node) resource.Vector {
-	smallest := k.need
-	for _, c := range n.containers {
-		for i := range smallest[:s.width] {
-			smallest[i] = min(smallest[i], c.Size[i])
-		}
-		if s.fits(&smallest, &s.cfg.MinAllocation) {
-			break
-		}
-	}
-	keeps := k.need
-	s.add(&keeps, &smallest, -1)
-	return keeps
-}
-
 func (s *Scheduler) addHold(h *hold) {
 	b, k := h.bid, h.bid.ask
-	patience := s.cfg.Hold.Patience << min(k.lapses, 10)
 	if h.funded {
-		b.lapseAt = s.now.Add(s.cfg.Preemption.WaitBeforeKill + max(patience, time.Minute))
+		b.lapseAt = s.now.Add(s.cfg.Preemption.WaitBeforeKill + max(s.patienceOf(k), time.Minute))
 		s.post(b.claim, promised, &k.size, 1)
 	} else if b.kept() == 0 {
-		b.lapseAt = s.now.Add(patience)
+		b.lapseAt = s.now.Add(s.patienceOf(k))
 	}
 	if p := b.partition(); k.gang && p.gatherer == nil {
 		p.gatherer = b
@@ -142,6 +38,7 @@ func (s *Scheduler) addHold(h *hold) {
 	s.post(b.claim, held, &k.size, 1)
 	b.holds = append(b.holds, h)
 	h.node.holds = append(h.node.holds, h)
+	b.partition().keepers.push(&h.node.keeper, h.node)
 	s.ripen(h)
 	s.publish(h.node)
 	s.sync(b)
@@ -169,7 +66,9 @@ func (s *Scheduler) unhold(h *hold) {
 	} else {
 		b.holds = without(b.holds, h)
 	}
-	n.holds = without(n.holds, h)
+	if n.holds = without(n.holds, h); len(n.holds) == 0 {
+		n.keeper.leave()
+	}
 	s.post(b.claim, held, &k.size, -1)
 	if h.funded {
 		s.post(b.claim, promised, &k.size, -1)
@@ -232,8 +131,7 @@ func (s *Scheduler) trimHolds(b *bid) {
 	}
 }
 
-// lapse gives up on room that was kept in vain. The next try is twice as
-// patient, so that containers of any finite length are outwaited in the end.
+// lapse gives up on room that was kept in vain.
 func (s *Scheduler) lapse(b *bid) {
 	b.ask.lapsed = s.now
 	b.ask.lapses++

@@ -127,7 +127,7 @@ func (w *world) judgeWait(k *ask) {
 	r := w.why(w.clock, &k.bid)
 	var room int64
 	for n, spec := range w.specs {
-		named := k.hostRow(w.nodes[n]) != nil || k.racks.find(w.places[spec.Rack]) != nil
+		named := k.names(w.nodes[n])
 		if !spec.Paused && (k.grows != nil || spec.Label == r.Label && !k.app.blacklist[n.Host]) && (named || !k.strict) {
 			room += w.copies(&k.need, new(w.freeOn(n)))
 		}

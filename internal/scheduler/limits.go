@@ -50,9 +50,9 @@ func (s *Scheduler) block(a *account, b *bid, need *resource.Vector) {
 		most = most.Add(b.ask.size)
 	}
 	switch {
-	case fitting.meets(s.sizes.known) && s.fits(need, &most) && s.overtaken(b.ask) && !s.due(s.stallEnd(b.ask)):
+	case fitting.meets(s.sizes.known) && s.fits(need, &most) && s.mayDrain(a, b.ask):
 		// Smaller requests would keep the queue at its maximum for ever, so it drains for b.
-		a.blocked, b.stalls, b.wakeAt = anySize, a, s.stallEnd(b.ask)
+		a.blocked, b.stalls, b.wakeAt = anySize, a, b.ask.drainEnd
 		s.park(b, &a.parked)
 	case b.ask.gang || b.ask.bit == oddSize:
 		s.park(b, &a.parked)

@@ -47,15 +47,20 @@ func (k *link[T]) leave() {
 	*k = link[T]{}
 }
 
-// all yields the members. The one being visited may leave, and no other.
-func (l *list[T]) all(yield func(*T) bool) {
+// links yields the members' links. The one being visited may leave, and no other.
+func (l *list[T]) links(yield func(*link[T]) bool) {
 	for k := l.head; k != nil; {
 		next := k.next
-		if !yield(k.owner) {
+		if !yield(k) {
 			return
 		}
 		k = next
 	}
+}
+
+// all yields the members, on the same terms.
+func (l *list[T]) all(yield func(*T) bool) {
+	l.links(func(k *link[T]) bool { return yield(k.owner) })
 }
 
 // without removes x from s, if it is there, and keeps the order.

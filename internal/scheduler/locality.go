@@ -13,7 +13,7 @@ func (b *bid) welcomes(n *node) bool {
 	if !n.in(b.partition()) || k.app.shuns(n) && k.grows == nil {
 		return false
 	}
-	return !k.strict || k.hostRow(n) != nil || k.racks.find(n.rack) != nil
+	return !k.strict || k.names(n)
 }
 
 func (a *app) shuns(n *node) bool {
@@ -43,10 +43,10 @@ func (s *Scheduler) choose(b *bid) *node {
 	if n := s.onHost(b); n != nil {
 		return n
 	}
-	if k.local() && (!p.spare() || k.strict) {
+	if k.local() && !p.spare() {
 		rackAt, anywhereAt := s.relaxTimes(k, p)
 		if rackAt.After(s.now) {
-			k.hosts.watch()
+			s.watch(k, &k.hosts)
 			b.wakeAt = rackAt
 			s.park(b, nil)
 			return nil
@@ -55,12 +55,10 @@ func (s *Scheduler) choose(b *bid) *node {
 			return n
 		}
 		if k.strict || anywhereAt.After(s.now) {
-			k.hosts.watch()
-			k.racks.watch()
 			if !k.strict {
 				b.wakeAt = anywhereAt
 			}
-			s.park(b, nil)
+			s.parkAtPlaces(b)
 			return nil
 		}
 	}
@@ -71,19 +69,26 @@ func (s *Scheduler) choose(b *bid) *node {
 	return n
 }
 
+// parkAtPlaces parks b until one of its hosts or racks has room.
+func (s *Scheduler) parkAtPlaces(b *bid) {
+	s.watch(b.ask, &b.ask.hosts)
+	s.watch(b.ask, &b.ask.racks)
+	s.park(b, nil)
+}
+
 // relaxTimes returns when k will settle for its racks, and when for any node.
 // Nobody waits for a place that has no nodes, and a master does not wait at all.
 func (s *Scheduler) relaxTimes(k *ask, p *partition) (rack, anywhere time.Time) {
 	if k.missed.IsZero() {
 		k.missed = s.now
 	}
-	forHost, forRack := s.localityWaits(k, float64(max(len(p.pool.seats), 1)))
+	forHost, forRack := s.localityWaits(k, float64(max(len(p.pool.nodes), 1)))
 	if k.master || forHost+forRack == 0 {
 		return time.Time{}, time.Time{}
 	}
-	if !slices.ContainsFunc(k.hosts.all, func(r *row) bool { return len(r.place.nodes) > 0 }) {
+	if !slices.ContainsFunc(k.hosts.all, func(r row) bool { return len(r.place.nodes) > 0 }) {
 		forHost = 0
-		if !slices.ContainsFunc(k.racks.all, func(r *row) bool { return r.place.pool(p) != nil && len(r.place.pool(p).seats) > 0 }) {
+		if !slices.ContainsFunc(k.racks.all, func(r row) bool { return r.place.pool(p) != nil && len(r.place.pool(p).nodes) > 0 }) {
 			forRack = 0
 		}
 	}
@@ -124,7 +129,7 @@ func (s *Scheduler) onHost(b *bid) *node {
 		return nil
 	}
 	if pool := &b.partition().pool; pool.open*maxUnindexedRows < len(k.hosts.all) && k.bit != oddSize {
-		return pool.find(k, func(n *node) bool { return k.hostRow(n) != nil && s.usable(b, n) })
+		return pool.find(k, func(n *node) bool { return k.hostRow(n) >= 0 && s.usable(b, n) })
 	}
 	return k.hosts.search(func(pl *place) *node {
 		var emptiest *node

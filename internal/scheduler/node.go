@@ -12,7 +12,8 @@ type node struct {
 	containers []*container
 	holds      []*hold
 	seats      []seat
-	watched    bool // self or host may have watchers
+	seatStore  [4]seat // in its partition and its rack, and the same as a spare node
+	watched    bool    // self or host may have watchers
 	// The places that name it: host:port, host and rack.
 	self, host, rack *place
 
@@ -22,13 +23,12 @@ type node struct {
 	victims []*container    // chosen for preemption, in that order
 
 	NodeSpec
-	seatStore                 [4]seat // in its partition and its rack, and the same as a spare node
-	link, inFlight, contested link[node]
+	link, keeper, inFlight, contested link[node]
 }
 
 // SetNode adds a node or changes it. Its capacity may drop below what is in use.
 func (s *Scheduler) SetNode(spec NodeSpec) {
-	clear(spec.Capacity[s.width:])
+	spec.Capacity = s.clamp(spec.Capacity)
 	n := s.nodes[spec.ID]
 	switch {
 	case n == nil:
@@ -102,16 +102,11 @@ func (s *Scheduler) seat(n *node) {
 	n.self, n.host, n.rack = s.takePlace(n.ID.String()), s.takePlace(n.ID.Host), s.takePlace(n.Rack)
 	n.self.nodes = append(n.self.nodes, n)
 	n.host.nodes = append(n.host.nodes, n)
-	var pools []*pool
+	n.seats, n.watched = n.seatStore[:0], true
 	s.eachPartitionOf(n, func(p *partition) {
 		p.capacity = p.capacity.Add(n.Capacity)
-		pools = append(pools, &p.pool, n.rack.growPool(p))
+		n.seats = append(n.seats, p.pool.add(n), n.rack.growPool(p).add(n))
 	})
-	n.seats, n.watched = n.seatStore[:len(pools)], true
-	for i, pool := range pools {
-		n.seats[i].node = n
-		pool.add(&n.seats[i])
-	}
 	s.nodeSizes[n.Capacity]++
 	s.largest = s.largest.Max(n.Capacity)
 	s.gained(n)
@@ -120,8 +115,8 @@ func (s *Scheduler) seat(n *node) {
 // unseat undoes seat.
 func (s *Scheduler) unseat(n *node) {
 	s.dropHoldsOn(n)
-	for i := range n.seats {
-		n.seats[i].pool.remove(&n.seats[i])
+	for _, st := range n.seats {
+		st.pool.remove(st.slot)
 	}
 	n.seats = nil
 	s.eachPartitionOf(n, func(p *partition) { p.capacity = p.capacity.Sub(n.Capacity) })
@@ -148,8 +143,8 @@ func (s *Scheduler) publish(n *node) {
 		}
 	}
 	c := s.cellOf(n)
-	for i := range n.seats {
-		n.seats[i].pool.put(n.seats[i].slot, c)
+	for _, st := range n.seats {
+		st.pool.put(st.slot, c)
 	}
 }
 
@@ -171,7 +166,7 @@ func (s *Scheduler) gained(n *node) {
 	if n.watched {
 		s.wakeWatchers(n.self, n)
 		s.wakeWatchers(n.host, n)
-		n.watched = n.self.watchers.len+n.host.watchers.len > 0
+		n.watched = n.self.watched() || n.host.watched()
 	}
 	s.wakeWatchers(n.rack, n)
 	s.eachPartitionOf(n, func(p *partition) {
@@ -181,13 +176,4 @@ func (s *Scheduler) gained(n *node) {
 			}
 		}
 	})
-}
-
-func (s *Scheduler) wakeWatchers(pl *place, n *node) {
-	for r := range pl.watchers.all {
-		if b := &r.ask.bid; !b.parked || s.usable(b, n) {
-			r.watch.leave()
-			s.wake(b)
-		}
-	}
 }

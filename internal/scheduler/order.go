@@ -1,5 +1,10 @@
 package scheduler
 
+import (
+	"iter"
+	"slices"
+)
+
 // rank is a place in an order. Lower goes first, field by field; seq makes it unique.
 type rank struct {
 	class     int64
@@ -30,175 +35,158 @@ func (r *rank) compare(q rank) int {
 // order keeps entries sorted by rank, and finds the first that wants one of a
 // set of sizes in O(log n) without looking at those that do not.
 //
-// It is a treap in which every entry knows the sizes wanted below it. Entries
-// are embedded in their owners, so that reordering allocates nothing.
+// It is a B-tree in which every branch knows the sizes wanted below it. It has
+// its own copy of each rank, so that a search stays out of the owners' memory.
+// Most orders are short, and are a single sorted slice. An order must not be copied.
 type order[T any] struct {
-	root   *entry[T]
-	random uint32
+	wants sizeSet   // by any entry
+	slots []slot[T] // all of them owners, or all of them branches
+	store [2]slot[T]
 }
+
+// slot holds an owner or a branch. A branch's rank is not after any in it, and
+// is after all those in the branch before.
+type slot[T any] struct {
+	rank   rank
+	wants  sizeSet
+	owner  *T
+	branch *order[T]
+}
+
+const maxSlots = 16
 
 // entry is its owner's place in at most one order.
 type entry[T any] struct {
-	left, right, up *entry[T]
-	rank            rank
-	wants           sizeSet // empty if and only if it is in no order
-	below           sizeSet // the wants of its subtree, itself included
-	heat            uint32  // never above its parent's
-	owner           *T
+	rank  rank
+	wants sizeSet // empty if and only if it is in no order
+	owner *T
 }
 
-// wants returns every size that some entry wants.
-func (o *order[T]) wants() sizeSet {
-	if o.root == nil {
-		return sizeSet{}
-	}
-	return o.root.below
-}
+func (o *order[T]) empty() bool { return len(o.slots) == 0 }
 
 // set gives e its rank and wants. An entry that wants nothing leaves the order.
 func (o *order[T]) set(e *entry[T], r rank, wants sizeSet) {
-	alone := o.root == e && e.left == nil && e.right == nil
-	if !wants.empty() && !e.wants.empty() && (alone || e.rank == r) {
-		e.rank, e.wants = r, wants
-		e.sumUpward()
+	if e.wants == wants && e.rank == r {
 		return
 	}
 	o.remove(e)
-	if !wants.empty() {
-		e.rank, e.wants = r, wants
-		o.insert(e)
+	if wants.empty() {
+		return
+	}
+	e.rank, e.wants = r, wants
+	if o.insert(e); len(o.slots) > maxSlots {
+		half := len(o.slots) / 2
+		o.slots = append(o.store[:0], branchOf(o.slots[:half]), branchOf(o.slots[half:]))
 	}
 }
 
+// insert may leave o one slot too long, for the caller to split.
 func (o *order[T]) insert(e *entry[T]) {
-	o.random = o.random*1664525 + 1013904223
-	e.heat, e.up = o.random, nil
-	at := &o.root
-	for *at != nil && (*at).heat >= e.heat {
-		e.up = *at
-		e.up.below = e.up.below.or(e.wants)
-		if e.rank.before(&e.up.rank) {
-			at = &e.up.left
-		} else {
-			at = &e.up.right
-		}
+	o.wants = o.wants.or(e.wants)
+	if o.empty() {
+		o.slots = o.store[:0]
 	}
-	*at = e.adopt((*at).split(&e.rank))
+	i := o.upTo(&e.rank)
+	if o.empty() || o.slots[0].branch == nil {
+		o.slots = slices.Insert(o.slots, i, slot[T]{rank: e.rank, wants: e.wants, owner: e.owner})
+		return
+	}
+	if i == 0 {
+		o.slots[0].rank, i = e.rank, 1
+	}
+	s := &o.slots[i-1]
+	s.branch.insert(e)
+	s.wants = s.branch.wants
+	if full := s.branch.slots; len(full) > maxSlots {
+		o.slots = slices.Replace(o.slots, i-1, i, branchOf(full[:len(full)/2]), branchOf(full[len(full)/2:]))
+	}
 }
 
+func branchOf[T any](slots []slot[T]) slot[T] {
+	branch := &order[T]{slots: append(make([]slot[T], 0, maxSlots+1), slots...)}
+	branch.sum()
+	return slot[T]{rank: slots[0].rank, wants: branch.wants, branch: branch}
+}
+
+// remove drops a branch only once it is empty, which keeps it simple, and costs at most a branch for each entry at each level.
 func (o *order[T]) remove(e *entry[T]) {
 	if e.wants.empty() {
 		return
 	}
-	rest := e.left.join(e.right)
-	switch {
-	case e.up == nil:
-		o.root = rest
-	case e.up.left == e:
-		e.up.left = rest
-	default:
-		e.up.right = rest
+	i := o.upTo(&e.rank) - 1
+	s := &o.slots[i]
+	if s.branch != nil {
+		s.branch.remove(e)
+		s.wants = s.branch.wants
 	}
-	if rest != nil {
-		rest.up = e.up
+	if s.branch == nil || s.branch.empty() {
+		o.slots = slices.Delete(o.slots, i, i+1)
 	}
-	e.up.sumUpward()
-	e.left, e.right, e.up, e.wants = nil, nil, nil, sizeSet{}
+	if len(o.slots) == 1 && o.slots[0].branch != nil {
+		o.slots = o.slots[0].branch.slots
+	}
+	o.sum()
+	e.wants = sizeSet{}
+}
+
+func (o *order[T]) sum() {
+	var sum sizeSet
+	for i := range o.slots {
+		sum = sum.or(o.slots[i].wants)
+	}
+	o.wants = sum
+}
+
+// upTo returns how many slots are not after r.
+func (o *order[T]) upTo(r *rank) int {
+	for i := range o.slots {
+		if r.before(&o.slots[i].rank) {
+			return i
+		}
+	}
+	return len(o.slots)
 }
 
 // first returns the first owner that wants one of sizes, or nil.
-func (o *order[T]) first(sizes sizeSet) *T { return o.root.first(sizes) }
+func (o *order[T]) first(sizes sizeSet) *T {
+	if s := o.seek(nil, sizes); s != nil {
+		return s.owner
+	}
+	return nil
+}
 
-func (e *entry[T]) first(sizes sizeSet) *T {
-	if e == nil || !e.below.meets(sizes) {
+// seek returns the first owner's slot that wants one of sizes and comes after
+// a rank, if one is given, or nil. The slot is valid until o changes.
+func (o *order[T]) seek(after *rank, sizes sizeSet) *slot[T] {
+	if !o.wants.meets(sizes) {
 		return nil
 	}
-	for {
-		switch {
-		case e.left != nil && e.left.below.meets(sizes):
-			e = e.left
-		case e.wants.meets(sizes):
-			return e.owner
-		default:
-			e = e.right
+	from := 0
+	if after != nil {
+		if from = o.upTo(after); from > 0 && o.slots[0].branch != nil {
+			from--
 		}
 	}
-}
-
-// next returns the first owner after e that wants one of sizes, or nil.
-func (e *entry[T]) next(sizes sizeSet) *T {
-	for {
-		if found := e.right.first(sizes); found != nil {
+	for i := from; i < len(o.slots); i++ {
+		s := &o.slots[i]
+		if !s.wants.meets(sizes) {
+			continue
+		}
+		if s.branch == nil {
+			return s
+		}
+		if found := s.branch.seek(after, sizes); found != nil {
 			return found
 		}
-		for e.up != nil && e.up.right == e {
-			e = e.up
+	}
+	return nil
+}
+
+// all yields the owners that want one of sizes. The order must not change meanwhile.
+func (o *order[T]) all(sizes sizeSet) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for s := o.seek(nil, sizes); s != nil && yield(s.owner); {
+			s = o.seek(&s.rank, sizes)
 		}
-		if e = e.up; e == nil {
-			return nil
-		}
-		if e.wants.meets(sizes) {
-			return e.owner
-		}
-	}
-}
-
-// split parts e's subtree into what comes before r and the rest.
-func (e *entry[T]) split(r *rank) (before, after *entry[T]) {
-	if e == nil {
-		return nil, nil
-	}
-	if e.rank.before(r) {
-		before, after = e.right.split(r)
-		return e.adopt(e.left, before), after
-	}
-	before, after = e.left.split(r)
-	return before, e.adopt(after, e.right)
-}
-
-// join undoes split.
-func (e *entry[T]) join(after *entry[T]) *entry[T] {
-	switch {
-	case e == nil:
-		return after
-	case after == nil:
-		return e
-	case e.heat >= after.heat:
-		return e.adopt(e.left, e.right.join(after))
-	default:
-		return after.adopt(e.join(after.left), after.right)
-	}
-}
-
-func (e *entry[T]) adopt(left, right *entry[T]) *entry[T] {
-	e.left, e.right = left, right
-	if left != nil {
-		left.up = e
-	}
-	if right != nil {
-		right.up = e
-	}
-	e.below = e.sum()
-	return e
-}
-
-func (e *entry[T]) sum() sizeSet {
-	sum := e.wants
-	if e.left != nil {
-		sum = sum.or(e.left.below)
-	}
-	if e.right != nil {
-		sum = sum.or(e.right.below)
-	}
-	return sum
-}
-
-func (e *entry[T]) sumUpward() {
-	for ; e != nil; e = e.up {
-		sum := e.sum()
-		if sum == e.below {
-			return
-		}
-		e.below = sum
 	}
 }

@@ -28,6 +28,7 @@ type partition struct {
 	changes int
 
 	holders  order[bid] // bids for which room is kept; they go first
+	keepers  list[node] // nodes on which it is kept
 	skips    int        // chances to keep room that were let pass
 	gatherer *bid       // the only gang that may keep room, so that no two wait for each other
 	parked   list[bid]  // until a node gains room
@@ -121,7 +122,7 @@ func (s *Scheduler) sharing() bool {
 func (s *Scheduler) noteCapacity(p *partition) {
 	const visitsPerChange, passesPerDoubling = 64, 8
 	p.changes++
-	if p.changes*visitsPerChange >= len(s.byPath)+len(s.apps) || p.changes*passesPerDoubling >= len(p.pool.seats) {
+	if p.changes*visitsPerChange >= len(s.byPath)+len(s.apps) || p.changes*passesPerDoubling >= len(p.pool.nodes) {
 		s.resize(p)
 	}
 }

@@ -55,7 +55,7 @@ func (s *Scheduler) grant(b *bid, n *node) {
 		return
 	}
 	c := s.oldContainers.get()
-	c.app, c.node, c.guest = a, n, b.partition().spare()
+	c.app, c.node, c.guest, c.origin = a, n, b.partition().spare(), k.originOn(n)
 	c.ID, c.Node, c.Size, c.Granted = a.nextID, n.ID, k.size, s.now
 	c.Priority, c.RequestID, c.Master, c.Locality = k.priority, k.id, k.master, s.consume(k, n)
 	a.nextID.Seq++
@@ -70,7 +70,7 @@ func (s *Scheduler) grant(b *bid, n *node) {
 }
 
 func (s *Scheduler) granted(k *ask) {
-	k.passed, k.lapsed, k.lapses = time.Time{}, time.Time{}, 0
+	k.patience = patience{}
 	if k.count == 0 {
 		s.dropAsk(k)
 	} else {

@@ -12,10 +12,23 @@ import (
 // works in rounds, since it looks at whole queues and is slow to act anyway.
 type preemption struct {
 	roundAt   time.Time
-	inFlight  list[node]      // nodes with victims
-	contested list[node]      // those whose victims may need to be told something
-	warned    list[container] // in the order in which they are to be killed
+	underway  map[*partition]*progress // nil between rounds
+	inFlight  list[node]               // nodes with victims
+	contested list[node]               // those whose victims may need to be told something
+	warned    list[container]          // in the order in which they are to be killed
 }
+
+// progress is what a round has done in one partition.
+type progress struct {
+	reclaimed float64       // the share of the partition that it has doomed
+	hopeless  map[hope]bool // the searches that have come to nothing
+}
+
+// Nothing else is decided while a round runs, so a long one is cut into slices.
+const (
+	sliceEffort = 16_000 // containers looked at, after which no further search begins
+	slicePause  = 10 * time.Millisecond
+)
 
 // starvation is what preemption knows of a queue.
 type starvation struct {
@@ -30,28 +43,45 @@ func (s *Scheduler) planRound() {
 	}
 }
 
+// preempt runs one slice of a round.
 func (s *Scheduler) preempt() {
-	s.roundAt = time.Time{}
+	underway, effort := s.underway, 0
+	s.roundAt, s.underway = time.Time{}, nil
 	if !s.cfg.Preemption.Enabled {
 		return
 	}
+	if underway == nil {
+		underway = map[*partition]*progress{}
+	}
 	for _, p := range s.partitions {
-		if !p.spare() && len(p.pool.seats) > 0 {
-			r := round{Scheduler: s, p: p, roomy: slices.Collect(s.inFlight.all), suspects: map[*account][]*container{}, searches: map[hope]*search{}}
-			r.run()
+		if p.spare() || len(p.pool.nodes) == 0 {
+			continue
 		}
+		if underway[p] == nil {
+			underway[p] = &progress{hopeless: map[hope]bool{}}
+		}
+		r := round{
+			Scheduler: s, progress: underway[p], p: p, effort: effort,
+			roomy: slices.Collect(s.inFlight.all), suspects: map[*account]*lineup{}, searches: map[hope]*search{},
+		}
+		r.run()
+		effort = r.effort
+	}
+	if effort >= sliceEffort {
+		s.roundAt, s.underway = s.now.Add(slicePause), underway
 	}
 }
 
-// round is one look at one partition.
+// round is one slice's look at one partition.
 type round struct {
 	*Scheduler
+	*progress
 	p        *partition
 	leaves   []*account
-	roomy    []*node                   // nodes with kills in flight, which may free more than is spoken for
-	suspects map[*account][]*container // by the leaf that a case lies within; nil for a case between leaves
+	roomy    []*node              // nodes with kills in flight, which may free more than is spoken for
+	suspects map[*account]*lineup // by the leaf that a case lies within; nil for a case between leaves
 	searches map[hope]*search
-	taken    float64 // the share of the partition that this round has doomed
+	effort   int
 }
 
 // plea is a starved bid's case against others.
@@ -85,7 +115,7 @@ func (r *round) run() {
 	})
 	busy := r.cfg.Policy != Fair || r.utilization() > r.cfg.Preemption.Utilization
 	for _, h := range starved {
-		if !busy || len(r.suspectsWithin(nil)) == 0 {
+		if !busy || r.spent() || r.suspectsWithin(nil).at(0) == nil {
 			break
 		}
 		for _, c := range r.claimsOf(h.leaf) {
@@ -101,8 +131,8 @@ func (r *round) run() {
 
 func (r *round) utilization() float64 {
 	var free resource.Vector
-	for _, st := range r.p.pool.seats {
-		r.add(&free, &st.node.free, 1)
+	for _, n := range r.p.pool.nodes {
+		r.add(&free, &n.free, 1)
 	}
 	return r.p.measure(r.p.capacity.Sub(free))
 }
@@ -224,7 +254,7 @@ func (r *round) claimsOf(leaf *account) []*claim {
 
 // feed makes room for c's asks for as long as it is hungry.
 func (r *round) feed(c *claim, sibling float64, hungry func() bool) {
-	if c.books[pending].count == 0 || !hungry() {
+	if c.books[pending].count == 0 || r.spent() || !hungry() {
 		return
 	}
 	for _, k := range c.app.sortedAsks() {
@@ -251,8 +281,8 @@ func (b *bid) unfunded() int64 {
 	return n
 }
 
-// spent reports whether the round has taken all that one round may.
+// spent reports whether the round has taken all that one round may, or this slice of it is over.
 func (r *round) spent() bool {
 	most := r.cfg.Preemption.PerRound
-	return r.cfg.Policy == Capacity && r.taken > 0 && r.taken >= most-tolerance
+	return r.effort >= sliceEffort || r.cfg.Policy == Capacity && r.reclaimed > 0 && r.reclaimed >= most-tolerance
 }

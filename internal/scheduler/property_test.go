@@ -146,6 +146,8 @@ func (w *world) step() {
 		w.submit()
 	case event < 15:
 		w.ask(oneOf(w, w.live...))
+	case event < 16 && len(w.running) > 0:
+		w.revoke(oneOf(w, w.running...).ID)
 	case event < 24 && len(w.running) > 0:
 		w.finish(oneOf(w, w.running...).ID)
 	case event < 26 && len(w.running) > 0:

@@ -130,15 +130,25 @@ func (t *tree) leaf(path string) *queue {
 	return nil
 }
 
-// firstLeaf returns the first leaf at or below q, or nil.
-func (q *queue) firstLeaf() *queue {
+// leaves yields the leaves at or below q.
+func (q *queue) leaves(yield func(*queue) bool) { q.walk(yield) }
+
+func (q *queue) walk(yield func(*queue) bool) bool {
 	if q.leaf {
-		return q
+		return yield(q)
 	}
 	for _, child := range q.children {
-		if leaf := child.firstLeaf(); leaf != nil {
-			return leaf
+		if !child.walk(yield) {
+			return false
 		}
+	}
+	return true
+}
+
+// firstLeaf returns the first leaf at or below q, or nil.
+func (q *queue) firstLeaf() *queue {
+	for leaf := range q.leaves {
+		return leaf
 	}
 	return nil
 }

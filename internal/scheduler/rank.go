@@ -29,7 +29,7 @@ func (s *Scheduler) refresh(c *claim) {
 }
 
 func (s *Scheduler) relist(c *claim) {
-	if wants := c.bids.wants(); wants.empty() {
+	if wants := c.bids.wants; wants.empty() {
 		c.tenant.claims.remove(&c.entry)
 	} else {
 		c.tenant.claims.set(&c.entry, s.rankClaim(c), wants)
@@ -39,8 +39,8 @@ func (s *Scheduler) relist(c *claim) {
 
 // relist ranks a user by their first application.
 func (t *tenant) relist() {
-	if first := t.claims.first(anySize); first != nil && t.capped.in == nil {
-		t.account.tenants.set(&t.entry, first.entry.rank, t.claims.wants())
+	if first := t.claims.seek(nil, anySize); first != nil && t.capped.in == nil {
+		t.account.tenants.set(&t.entry, first.rank, t.claims.wants)
 	} else {
 		t.account.tenants.remove(&t.entry)
 	}
@@ -62,7 +62,7 @@ func (s *Scheduler) relistAccount(a *account) {
 }
 
 // wants returns the sizes that a would take if they had room.
-func (a *account) wants() sizeSet { return a.children.wants().or(a.tenants.wants()).minus(a.blocked) }
+func (a *account) wants() sizeSet { return a.children.wants.or(a.tenants.wants).minus(a.blocked) }
 
 // reopen forgets what was known to be blocked at and below a, and ranks
 // everything there afresh. It follows a change of shares.
@@ -95,21 +95,39 @@ func (s *Scheduler) reopenBelow(a *account) {
 // pick returns the first bid, in the policy's order, that wants one of sizes.
 func (p *partition) pick(sizes sizeSet) *bid {
 	a := p.root
-	if !a.children.wants().meets(sizes) {
+	if !a.children.wants.meets(sizes) {
 		return nil
 	}
-	for a.children.root != nil {
+	for !a.children.empty() {
 		a = a.children.first(sizes)
 		sizes = sizes.minus(a.blocked)
 	}
 	// A user ranks as their first application, which may not be their first that fits.
-	var best *claim
-	for t := a.tenants.first(sizes); t != nil && (best == nil || t.entry.rank.before(&best.entry.rank)); t = t.entry.next(sizes) {
-		if c := t.claims.first(sizes); best == nil || c.entry.rank.before(&best.entry.rank) {
+	var best *slot[claim]
+	for t := a.tenants.seek(nil, sizes); t != nil && (best == nil || t.rank.before(&best.rank)); t = a.tenants.seek(&t.rank, sizes) {
+		if c := t.owner.claims.seek(nil, sizes); best == nil || c.rank.before(&best.rank) {
 			best = c
 		}
 	}
-	return best.bids.first(sizes)
+	return best.owner.bids.first(sizes)
+}
+
+// ahead reports whether b comes before another bid of its partition, in or out of the line.
+func (s *Scheduler) ahead(b, other *bid) bool {
+	if b.claim == other.claim {
+		return b.ask.turn.before(&other.ask.turn)
+	}
+	own, rival := b.claim.leaf, other.claim.leaf
+	if own == rival {
+		return new(s.rankClaim(b.claim)).before(new(s.rankClaim(other.claim)))
+	}
+	for !own.parent.queue.holds(rival.queue) {
+		own = own.parent
+	}
+	for rival.parent != own.parent {
+		rival = rival.parent
+	}
+	return new(s.rankAccount(own)).before(new(s.rankAccount(rival)))
 }
 
 // taken returns what counts against a share: room that is kept counts as if it were in use.

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,6 +51,8 @@ type Reason struct {
 	Label string
 
 	Master              bool // what waits is the application's master
+	Grows               bool // what waits is a container that is to grow
+	Gang                int  // the members of the gang that waits, or 0
 	Used, Needed, Limit resource.Vector
 	Count, MaxCount     int           // applications for the running limits; members for a gang
 	Place               int           // in its queue's line, from 1
@@ -60,6 +61,7 @@ type Reason struct {
 
 	types      resource.Types
 	memoryOnly bool
+	certain    bool // every master in a Deadlock waits for containers
 }
 
 // Holder is a master that takes part in a deadlock.
@@ -77,8 +79,13 @@ func (r Reason) Short() string {
 		return ""
 	}
 	what := "containers"
-	if r.Master {
+	switch {
+	case r.Master:
 		what = "its master's container"
+	case r.Grows:
+		what = "a container to grow"
+	case r.Gang > 1:
+		what = fmt.Sprintf("its gang of %d containers", r.Gang)
 	}
 	cause, _ := r.words(r.Kind)
 	if r.Key != "" {
@@ -139,6 +146,9 @@ func (r Reason) words(kind ReasonKind) (cause, remedy string) {
 		return fmt.Sprintf("user %q in queue %s uses %s", r.User, r.Queue, amounts),
 			"It goes on when some of the user's containers end" + orRaise
 	case NoRoom:
+		if r.Grows {
+			return "containers on its node use " + amounts + " more", "It goes on when others there end."
+		}
 		return fmt.Sprintf("no %s has enough free, as containers use %s", node, amounts),
 			"It goes on when containers end, or when a node joins."
 	case RoomHeld:
@@ -151,7 +161,7 @@ func (r Reason) words(kind ReasonKind) (cause, remedy string) {
 		return fmt.Sprintf("it needs %s, and other containers are being preempted for it", needed),
 			"It goes on when they have stopped."
 	case GangIncomplete:
-		return fmt.Sprintf("its gang of %d needs %s at once, and there is room for %d", r.MaxCount, needed, r.Count),
+		return fmt.Sprintf("it needs %s at once, and there is room for %d of them", needed, r.Count),
 			"It goes on when enough containers have ended, or when a node joins."
 	case LocalityWait:
 		return "the nodes near its data are busy", fmt.Sprintf("It settles for one further away in %s.", r.Wait)
@@ -161,7 +171,7 @@ func (r Reason) words(kind ReasonKind) (cause, remedy string) {
 	case Deadlock:
 		cause, _ = r.words(r.Cause)
 		verdict := "deadlock, as only masters are running and each waits for more: "
-		if slices.ContainsFunc(r.Holders, func(h Holder) bool { return !h.Waiting }) {
+		if !r.certain {
 			verdict = "possible deadlock, as only masters are running: "
 		}
 		return verdict + cause,

@@ -119,7 +119,7 @@ func (s *Scheduler) describe(q *queue, steady steadyShares) QueueInfo {
 		info.MaxAllocation[i], _ = s.maxAllocation(q, i)
 	}
 	for _, a := range q.accounts[spareIndex+1:] {
-		if p := a.partition; (p.declared || len(p.pool.seats) > 0) && admitsLabel(q.Labels, p.label) || a.books[used].count > 0 {
+		if p := a.partition; (p.declared || len(p.pool.nodes) > 0) && admitsLabel(q.Labels, p.label) || a.books[used].count > 0 {
 			info.ByLabel = append(info.ByLabel, s.usage(a, steady))
 		}
 	}

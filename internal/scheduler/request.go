@@ -121,12 +121,8 @@ func (s *Scheduler) outOfRange(q *queue, i int, amount, most int64, byNodes bool
 
 // sane keeps a size that skipped Normalize from upsetting the books.
 func (s *Scheduler) sane(size resource.Vector) resource.Vector {
-	for i := range size[:s.width] {
-		size[i] = min(max(size[i], 0), maxAmount)
-	}
-	clear(size[s.width:])
 	size[resource.Memory] = max(size[resource.Memory], 1)
-	return size
+	return s.clamp(size)
 }
 
 // Ask replaces rows of what an application wants with normalized ones. A grant
@@ -141,6 +137,11 @@ func (s *Scheduler) Ask(now time.Time, appID id.App, rows []resource.Request) er
 		return err
 	}
 	s.tick(now)
+	s.setRows(a, rows)
+	return nil
+}
+
+func (s *Scheduler) setRows(a *app, rows []resource.Request) {
 	var (
 		buffer  [4]*ask
 		touched = buffer[:0]
@@ -176,11 +177,11 @@ func (s *Scheduler) Ask(now time.Time, appID id.App, rows []resource.Request) er
 			s.list(k)
 		case k.local():
 			s.unlist(k)
+			k.missed, k.patience = time.Time{}, patience{}
 		default:
 			s.dropAsk(k)
 		}
 	}
-	return nil
 }
 
 func (s *Scheduler) checkRows(a *app, rows []resource.Request) error {
@@ -204,7 +205,7 @@ func (s *Scheduler) checkRows(a *app, rows []resource.Request) error {
 			fresh[key] = true
 			total++
 		}
-		if r.Count > 0 && r.Place != resource.Anywhere && (k == nil || k.rowsFor(r.Place).find(s.places[r.Place]) == nil) {
+		if r.Count > 0 && r.Place != resource.Anywhere && (k == nil || !k.rowsFor(r.Place).has(s.places[r.Place])) {
 			total++
 		}
 	}

@@ -2,9 +2,8 @@ package scheduler
 
 import "github.com/bobbin-cluster/bobbin/internal/id"
 
-// roster holds an application's containers by id, in a hash table with linear
-// probing. Unlike a map, it is gone through in the same order every time, and
-// a lookup costs one cache miss, which on a large cluster is what counts.
+// roster holds containers by id, in a hash table with linear probing. A lookup
+// costs one cache miss, where a map of this size costs three.
 type roster struct {
 	slots []rosterSlot // a power of two, at most half of them in use
 	len   int
@@ -17,7 +16,8 @@ type rosterSlot struct {
 
 func hashOf(c id.Container) uint32 {
 	const golden = 0x9E3779B97F4A7C15
-	return uint32((uint64(c.Seq) + uint64(c.Attempt.Seq)<<24) * golden >> 32)
+	app := (uint64(c.Attempt.App.Cluster)*golden + uint64(c.Attempt.App.Seq)) * golden
+	return uint32(((app+uint64(c.Attempt.Seq))*golden + uint64(c.Seq)) * golden >> 32)
 }
 
 // search returns c's slot, or else the empty one where it would go.
@@ -43,11 +43,20 @@ func (r *roster) add(c *container) {
 		r.slots = make([]rosterSlot, max(2*len(old), 8))
 		for _, s := range old {
 			if s.container != nil {
-				r.slots[r.search(s.container.ID)] = s
+				r.put(s)
 			}
 		}
 	}
-	r.slots[r.search(c.ID)] = rosterSlot{hashOf(c.ID), c}
+	r.put(rosterSlot{hashOf(c.ID), c})
+}
+
+func (r *roster) put(s rosterSlot) {
+	mask := uint32(len(r.slots) - 1)
+	i := s.hash & mask
+	for r.slots[i].container != nil {
+		i = (i + 1) & mask
+	}
+	r.slots[i] = s
 }
 
 // remove closes the gap with any later entry whose search would pass through it.
@@ -60,12 +69,4 @@ func (r *roster) remove(c *container) {
 	}
 	r.slots[gap] = rosterSlot{}
 	r.len--
-}
-
-func (r *roster) all(yield func(*container) bool) {
-	for _, s := range r.slots {
-		if s.container != nil && !yield(s.container) {
-			return
-		}
-	}
 }

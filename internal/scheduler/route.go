@@ -59,6 +59,9 @@ func (r *router) apply(rule Rule) (q *queue, final bool, err error) {
 		rule.Group != "" && !slices.Contains(user.Groups, rule.Group) {
 		return nil, false, nil
 	}
+	if r.cfg.Policy == Fair && rule.Queue == "%specified" && !validPath(r.asked) {
+		return nil, true, fmt.Errorf("%.300q is not a queue name: each part between dots must be printable and not empty", r.asked)
+	}
 	action := rule.Action
 	if action == Place || action == SetDefault {
 		path, ok := r.expand(rule.Queue)
@@ -82,6 +85,15 @@ func (r *router) apply(rule Rule) (q *queue, final bool, err error) {
 	default:
 		return nil, false, err
 	}
+}
+
+func validPath(path string) bool {
+	for name := range strings.SplitSeq(path, ".") {
+		if !validName(name) {
+			return false
+		}
+	}
+	return true
 }
 
 // expand fills in a rule's variables and returns a full path, unless one has no value.
@@ -142,7 +154,7 @@ func (t *tree) reach(path string, rule Rule) (*queue, error) {
 		return q, nil
 	}
 	if !rule.Create {
-		return nil, fmt.Errorf("there is no leaf queue %.300q: `bobbin queue -list all` shows the queues", path)
+		return nil, fmt.Errorf("there is no leaf queue %.300q: `bobbin config check` prints the queues", path)
 	}
 	nested := t.cfg.Policy == Fair && strings.HasSuffix(rule.Queue, ".%user")
 	return t.create(path, rule.CreateParent || !nested)

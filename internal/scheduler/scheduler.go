@@ -51,13 +51,16 @@ type Scheduler struct {
 	places     map[string]*place
 	sizes      sizeTable
 
-	apps    map[id.App]*app
-	appList list[app]
-	users   map[string]*user
+	apps       map[id.App]*app
+	appList    list[app]
+	users      map[string]*user
+	containers roster
 
 	oldContainers recycler[container]
 	oldAsks       recycler[ask]
-	oldRows       recycler[row]
+	oldWatches    recycler[link[bid]]
+
+	fetched int64 // keeps the compiler from dropping the reads in prefetch
 
 	admission
 	preemption

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +41,7 @@ func TestUnknownIDsChangeNothing(t *testing.T) {
 	d.Blacklist(app, []string{"h"}, nil)
 	d.Adopt(Container{ID: c})
 	d.Release(c)
+	d.Revoke(start, c)
 	d.RemoveNode(id.Node{})
 	_, moveErr := d.Move(app, "default")
 	_, priorityErr := d.SetPriority(app, 1)
@@ -74,6 +76,7 @@ func TestRowsAreBounded(t *testing.T) {
 func TestAbsurdRequestsDoNoHarm(t *testing.T) {
 	d := newDriver(t, DefaultConfig(Fair))
 	d.SetNode(NodeSpec{Capacity: resource.Of(64, 8)})
+	d.SetNode(NodeSpec{ID: id.Node{Port: 1}, Capacity: resource.Of(math.MinInt64, math.MaxInt64)})
 	app := d.run("q", 0, 1024)
 	for _, size := range []resource.Vector{{math.MaxInt64, math.MaxInt64}, {math.MinInt64, 1}, {0, 0, 5}} {
 		rows := []resource.Request{{Size: size, Place: resource.Anywhere, Count: math.MaxInt32}}
@@ -110,6 +113,25 @@ func TestAdoptedMasterCountsInEitherOrder(t *testing.T) {
 		}
 		if _, cluster := d.Share(app); cluster != 50 {
 			t.Errorf("its share of the cluster is %v", cluster)
+		}
+	}
+}
+
+func TestParseACL(t *testing.T) {
+	for text, want := range map[string]ACL{
+		"":                     {},
+		" ":                    {},
+		"*":                    {Everyone: true},
+		"\n  *\n":              {Everyone: true},
+		"ann *":                {Everyone: true},
+		"* ops":                {Everyone: true},
+		"ann,*":                {Users: []string{"ann", "*"}},
+		"ann,,bob ops, dev":    {Users: []string{"ann", "bob"}, Groups: []string{"ops", "dev"}},
+		" ops":                 {Groups: []string{"ops"}},
+		"ann domain users,ops": {Users: []string{"ann"}, Groups: []string{"domain users", "ops"}},
+	} {
+		if got := ParseACL(text); !reflect.DeepEqual(got, want) {
+			t.Errorf("ParseACL(%q) = %+v, want %+v", text, got, want)
 		}
 	}
 }
@@ -163,6 +185,31 @@ func TestLargeContainersGetTheirShareOfALargeCluster(t *testing.T) {
 	}
 	if q, _ := d.Queue("large"); q.AbsoluteUsedCapacity < 0.45 || q.AbsoluteUsedCapacity > 0.51 {
 		t.Errorf("the queue has %v of the cluster, and half is its due", q.AbsoluteUsedCapacity)
+	}
+}
+
+// The hopeless requests come first, and must neither end the round nor be searched for in every slice.
+func TestALongPreemptionRoundIsSliced(t *testing.T) {
+	const nodes, hopeless = 2400, 50
+	cfg := DefaultConfig(Capacity)
+	cfg.Preemption.Enabled, cfg.Preemption.PerRound = true, 0.25
+	cfg.Root.Children = []QueueConfig{{Name: "a", Capacity: Percent(50), UserLimitFactor: new(-1.0)}, {Name: "b", Capacity: Percent(50)}}
+	d := newDriver(t, cfg)
+	d.addNodes(nodes)
+	d.run("a", 8*nodes, 1024)
+	d.Schedule(start)
+	for range hopeless {
+		d.run("b", 1, 9216)
+	}
+	d.run("b", 4*nodes, 1024)
+	d.Schedule(start)
+	var calls, warned int
+	d.pass(2*cfg.Preemption.Interval-time.Millisecond, func() {
+		calls++
+		warned += len(d.Schedule(d.clock))
+	})
+	if err := d.Check(); err != nil || warned != 2*nodes || calls < 3 || calls >= hopeless {
+		t.Errorf("%d calls warned %d containers, and a quarter is %d; Check = %v", calls, warned, 2*nodes, err)
 	}
 }
 

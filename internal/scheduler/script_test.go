@@ -93,6 +93,12 @@ func (s *script) do(l *line) {
 			s.finish(s.oldest(app))
 			s.report()
 		}
+	case "revoke":
+		for range l.number("count", 1) {
+			s.revoke(s.oldest(app))
+		}
+	case "growth":
+		s.ExpectGrowth(l.subject == "expected")
 	case "end":
 		s.End(app)
 		s.finishAll(func(c Container) bool { return c.ID.App() == app })

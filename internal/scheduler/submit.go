@@ -48,7 +48,7 @@ func (s *Scheduler) enroll(sub *Submission, q *queue, priority int32) *app {
 	}
 	u.apps++
 	a := &app{id: sub.ID, user: u, label: sub.Label, priority: priority, seq: s.nextSeq(), asks: map[askKey]*ask{}}
-	a.entry.owner = a
+	a.entry.owner, a.claims = a, a.claimStore[:0]
 	s.apps[a.id] = a
 	s.appList.push(&a.inAll, a)
 	s.attach(a, q)
@@ -138,7 +138,7 @@ func (s *Scheduler) mayUseLabel(q *queue, label string) error {
 	if !admitsLabel(q.Labels, label) {
 		return fmt.Errorf("queue %s may not use the node label %.300q (%s)", q.path, label, keyLabels.key(Capacity, q.path))
 	}
-	if p := s.findPartition(label); p == nil || !p.declared && len(p.pool.seats) == 0 {
+	if p := s.findPartition(label); p == nil || !p.declared && len(p.pool.nodes) == 0 {
 		return fmt.Errorf("the cluster has no node label %.300q: add it with rmadmin -addToClusterNodeLabels", label)
 	}
 	return nil
@@ -162,7 +162,7 @@ func (s *Scheduler) MayAdminister(u User, queue string) bool {
 
 func (s *Scheduler) allowed(u User, q *queue, toSubmit bool) bool {
 	for ; q != nil; q = q.parent {
-		if q.Administer != nil && q.Administer.allows(u) || toSubmit && q.Submit != nil && q.Submit.allows(u) {
+		if q.Administer != nil && q.Administer.Allows(u) || toSubmit && q.Submit != nil && q.Submit.Allows(u) {
 			return true
 		}
 	}

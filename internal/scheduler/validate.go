@@ -26,7 +26,7 @@ func (e *ConfigError) Error() string { return e.Key + ": " + e.Problem }
 func (c Config) Validate() error {
 	v := validator{Config: &c}
 	v.cluster()
-	v.queue(&c.Root, "root", c.MaxAllocation)
+	v.queue(&c.Root, "root", nil)
 	v.rules()
 	return errors.Join(v.faults...)
 }
@@ -96,8 +96,13 @@ func validName(name string) bool {
 
 func (q *QueueConfig) isParent() bool { return q.Parent || len(q.Children) > 0 || q.Auto != nil }
 
-func (v *validator) queue(q *QueueConfig, path string, largest resource.Vector) {
+func (v *validator) queue(q *QueueConfig, path string, weights userWeights) {
 	v.settings(q, path)
+	weights = weights.with(q, path)
+	if !q.isParent() {
+		v.weights(q, path, weights)
+	}
+	largest := v.MaxAllocation
 	for i, amount := range q.MaxAllocation[:v.Types.Len()] {
 		v.requireOf(path, amount >= 0 && (amount <= largest[i] || largest[i] == 0), keyMaxAllocation,
 			"%s is not between 0 and the cluster's maximum of %d", v.Types.FormatAmount(i, amount), largest[i])
@@ -108,7 +113,7 @@ func (v *validator) queue(q *QueueConfig, path string, largest resource.Vector) 
 		v.requireOf(path, validName(child.Name), keyQueues, "%q is not a queue name: it must be printable, not empty, and without dots", child.Name)
 		v.requireOf(path, !seen[child.Name], keyQueues, "%q is listed twice", child.Name)
 		seen[child.Name] = true
-		v.queue(child, path+"."+child.Name, largest)
+		v.queue(child, path+"."+child.Name, weights)
 	}
 	if v.Policy != Capacity {
 		return
@@ -123,10 +128,41 @@ func (v *validator) queue(q *QueueConfig, path string, largest resource.Vector) 
 		v.siblings(q, path, label)
 	}
 	if auto := q.Auto; auto != nil && auto.Flexible {
-		v.settings(&auto.Leaf, path+".auto-queue-creation-v2.leaf-template")
+		v.queue(&auto.Leaf, path+".auto-queue-creation-v2.leaf-template", weights)
 		v.settings(&auto.Parent, path+".auto-queue-creation-v2.parent-template")
 	} else if auto != nil {
-		v.settings(&auto.Leaf, path+".leaf-queue-template")
+		v.queue(&auto.Leaf, path+".leaf-queue-template", weights)
+	}
+}
+
+// userWeights holds the weights that a queue has or inherits, by user.
+type userWeights map[string]userWeight
+
+type userWeight struct {
+	value float64
+	path  string // of the queue that sets it
+}
+
+func (w userWeights) with(q *QueueConfig, path string) userWeights {
+	all := userWeights{}
+	maps.Copy(all, w)
+	for user, value := range q.UserWeights {
+		all[user] = userWeight{value, path}
+	}
+	return all
+}
+
+func weightSetting(user string) setting {
+	return setting{capacity: "user-settings." + user + ".weight"}
+}
+
+// weights checks them against a leaf's user limit. A parent's own limit has no effect.
+func (v *validator) weights(leaf *QueueConfig, path string, weights userWeights) {
+	percent := valueOr(leaf.UserLimitPercent, 100)
+	for _, user := range slices.Sorted(maps.Keys(weights)) {
+		w := weights[user]
+		v.requireOf(w.path, w.value*percent <= 100+slop, weightSetting(user),
+			"%v is above 100 / minimum-user-limit-percent, which is %v in %s", w.value, percent, path)
 	}
 }
 
@@ -140,8 +176,7 @@ func (v *validator) settings(q *QueueConfig, path string) {
 	v.requireOf(path, factor == -1 || upTo(factor, math.MaxFloat32), keyUserFactor, "%v must be from 0 up, or -1 for no limit", factor)
 	for _, user := range slices.Sorted(maps.Keys(q.UserWeights)) {
 		weight := q.UserWeights[user]
-		v.requireOf(path, upTo(weight, min(100/percent, math.MaxFloat32)), setting{capacity: "user-settings." + user + ".weight"},
-			"%v is not between 0 and 100 / minimum-user-limit-percent", weight)
+		v.requireOf(path, upTo(weight, math.MaxFloat32), weightSetting(user), "%v must be a number from 0 up", weight)
 	}
 	v.requireOf(path, valueOr(q.MaxApps, 0) >= 0, keyMaxApps, "is negative")
 	v.requireOf(path, valueOr(q.MaxRunning, 0) >= 0, keyRunning, "is negative")

@@ -25,6 +25,15 @@ func (m arithmetic) need(size resource.Vector) resource.Vector {
 	return size
 }
 
+// clamp brings amounts from outside into the range in which sums cannot overflow.
+func (m arithmetic) clamp(v resource.Vector) resource.Vector {
+	for i := range v[:m.width] {
+		v[i] = min(max(v[i], 0), maxAmount)
+	}
+	clear(v[m.width:])
+	return v
+}
+
 // add adds times copies of w to v.
 func (m arithmetic) add(v, w *resource.Vector, times int64) {
 	for i := range v[:m.width] {

@@ -15,11 +15,8 @@ type hope struct {
 	picky   *ask // if it rules nodes out
 }
 
-// search is what is left to try.
-type search struct {
-	roomy    int // how many of the round's roomy nodes have been ruled out
-	suspects []*container
-}
+// search says how many of the round's roomy nodes, and of its suspects, have been ruled out.
+type search struct{ roomy, suspects int }
 
 // maxPlans bounds how many nodes that would do are compared for one container.
 const maxPlans = 32
@@ -32,7 +29,7 @@ func (r *round) fund(pl plea, count int64) bool {
 	if pl.sibling == 0 && r.overMax(leaf, &after) == leaf || r.overUserLimit(t, new(t.books[promised].sum.Add(all).Sub(k.need))) {
 		return false
 	}
-	if gatherer := r.p.gatherer; k.gang && gatherer != nil && gatherer != b && gatherer.funded() {
+	if gatherer := r.p.gatherer; k.gang && (r.hopeless[hope{picky: k}] || gatherer != nil && gatherer != b && gatherer.funded()) {
 		return false
 	}
 	if r.limitFor(b) == nil && r.roomNow(b, count) >= count {
@@ -40,10 +37,11 @@ func (r *round) fund(pl plea, count int64) bool {
 	}
 	pl.modest = r.measure(leaf.books[used].sum.Add(after)) <= leaf.due+tolerance
 	var made []*hold
-	before := r.taken
+	before := r.reclaimed
 	for range count {
 		pl.limit = r.limitFor(b)
-		n, victims := r.bestPlan(pl)
+		key := pl.hope()
+		n, victims := r.bestPlan(pl, key)
 		if n == nil {
 			for _, h := range made {
 				if slices.Contains(h.node.holds, h) {
@@ -52,9 +50,10 @@ func (r *round) fund(pl plea, count int64) bool {
 				r.spareNeedless(h.node)
 			}
 			if len(made) > 0 {
-				clear(r.searches) // what they passed over is free to be taken again
+				key = hope{picky: k} // it is only the whole gang that fails
+				clear(r.searches)    // what they passed over is free to be taken again
 			}
-			r.taken = before
+			r.reclaimed, r.hopeless[key] = before, true
 			return false
 		}
 		made = append(made, r.carryOut(pl, n, victims))
@@ -91,31 +90,43 @@ func (n *node) roomToCome() resource.Vector {
 	return room
 }
 
-// bestPlan returns the node where pl costs least, and its victims there: none
-// if kills in flight will do, else no master, then the fewest, then the youngest.
-func (r *round) bestPlan(pl plea) (best *node, victims []*container) {
-	b, k := pl.bid, pl.bid.ask
+func (pl plea) hope() hope {
+	k := pl.bid.ask
 	key := hope{need: k.need, modest: pl.modest, limit: pl.limit}
 	if pl.sibling > 0 {
-		key.sibling = b.claim.leaf
+		key.sibling = pl.bid.claim.leaf
 	}
 	if k.strict || len(k.app.blacklist) > 0 {
 		key.picky = k
 	}
+	return key
+}
+
+// bestPlan returns the node where pl costs least, and its victims there: none
+// if kills in flight will do, else no master, then the fewest, then the youngest.
+func (r *round) bestPlan(pl plea, key hope) (best *node, victims []*container) {
+	b, k := pl.bid, pl.bid.ask
 	left := r.searches[key]
 	if left == nil {
-		left = &search{suspects: r.suspectsWithin(key.sibling)}
+		left = &search{}
 		r.searches[key] = left
 	}
 	for ; pl.limit == nil && left.roomy < len(r.roomy); left.roomy++ {
 		if n := r.roomy[left.roomy]; !n.Paused && b.welcomes(n) && r.fits(&k.need, new(n.roomToCome())) {
+			r.effort += len(n.containers)
 			return n, nil
 		}
 	}
-	seen, plans := map[*node]bool{}, 0
-	for _, c := range left.suspects {
+	if r.hopeless[key] {
+		return nil, nil
+	}
+	suspects, seen, plans := r.suspectsWithin(key.sibling), map[*node]bool{}, 0
+	for i := left.suspects; suspects.at(i) != nil; i++ {
+		c := suspects.at(i)
+		r.effort++
 		if n := c.node; !seen[n] && !n.Paused && b.welcomes(n) && r.mayTake(pl, c) {
 			seen[n] = true
+			r.effort += len(n.containers)
 			if chosen, ok := r.plan(pl, n); ok {
 				if plans++; best == nil || cost(chosen) < cost(victims) {
 					best, victims = n, chosen
@@ -123,7 +134,7 @@ func (r *round) bestPlan(pl plea) (best *node, victims []*container) {
 			}
 		}
 		if best == nil {
-			left.suspects = left.suspects[1:]
+			left.suspects++
 		} else if cost(victims) <= 1 || plans >= maxPlans {
 			break
 		}
@@ -140,64 +151,6 @@ func cost(victims []*container) int {
 		}
 	}
 	return total
-}
-
-// suspectsWithin returns the containers that might be taken, the first choice
-// first: those of one leaf or, given nil, guests and those of leaves above their due.
-func (r *round) suspectsWithin(within *account) []*container {
-	suspects, known := r.suspects[within]
-	if known {
-		return suspects
-	}
-	leaves := []*account{within}
-	if within == nil {
-		leaves = nil
-		for _, leaf := range r.leaves {
-			if r.keeps(&leaf.books, nothing) > r.floor(leaf) {
-				leaves = append(leaves, leaf)
-			}
-			if guests := leaf.queue.accounts[spareIndex]; r.p.shared && guests.books[used].count > 0 {
-				leaves = append(leaves, guests)
-			}
-		}
-	}
-	for _, leaf := range leaves {
-		for a := range leaf.queue.apps.all {
-			for c := range a.containers.all {
-				if c.claim.leaf == leaf && c.node.partition == r.p {
-					suspects = append(suspects, c)
-				}
-			}
-		}
-	}
-	suspects = r.byChoice(suspects)
-	r.suspects[within] = suspects
-	return suspects
-}
-
-// byChoice returns containers in the order in which they are taken: guests,
-// then the rest, then masters, and within each the youngest first.
-func (s *Scheduler) byChoice(containers []*container) []*container {
-	type ranked struct { // so that sorting stays out of the containers' memory
-		rank
-		container *container
-	}
-	all := make([]ranked, len(containers))
-	for i, c := range containers {
-		r := rank{load: -float64(c.Granted.Sub(s.origin)), tie: -float64(c.app.seq), seq: -c.ID.Seq}
-		if c.Master {
-			r.class = 1
-		} else if c.guest {
-			r.class = -1
-		}
-		all[i] = ranked{r, c}
-	}
-	slices.SortFunc(all, func(a, b ranked) int { return a.compare(b.rank) })
-	sorted := make([]*container, len(all))
-	for i := range all {
-		sorted[i] = all[i].container
-	}
-	return sorted
 }
 
 // mayTake reports whether pl has a right to c. The loser is above its due, and
@@ -288,7 +241,7 @@ func (r *round) carryOut(pl plea, n *node, victims []*container) *hold {
 	for _, c := range victims {
 		r.setFate(c, chosen)
 		n.victims = append(n.victims, c)
-		r.taken += r.measure(c.Size)
+		r.reclaimed += r.measure(c.Size)
 	}
 	if len(victims) > 0 {
 		r.inFlight.push(&n.inFlight, n)

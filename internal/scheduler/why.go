@@ -10,9 +10,31 @@ import (
 
 // Why returns what keeps an application's first request waiting, as of the last call of Schedule.
 func (s *Scheduler) Why(now time.Time, appID id.App) Reason {
+	b := s.firstBid(appID)
+	if b == nil {
+		return Reason{}
+	}
+	r := s.why(now, b)
+	r.Place = s.placeInLine(b)
+	return r
+}
+
+// WhyInShort is Why without the place in line, which takes a pass over the
+// queue's applications. It suits a listing of them all.
+func (s *Scheduler) WhyInShort(now time.Time, appID id.App) Reason {
+	if b := s.firstBid(appID); b != nil {
+		return s.why(now, b)
+	}
+	return Reason{}
+}
+
+func (s *Scheduler) firstBid(appID id.App) *bid {
 	a := s.live(appID)
 	if a == nil {
-		return Reason{}
+		return nil
+	}
+	if a.masterAsk != nil {
+		return &a.masterAsk.bid
 	}
 	var first *ask
 	for _, k := range a.asks { // ranks are unique, so the map's order does not matter
@@ -20,20 +42,20 @@ func (s *Scheduler) Why(now time.Time, appID id.App) Reason {
 			first = k
 		}
 	}
-	if a.masterAsk != nil {
-		first = a.masterAsk
-	}
 	if first == nil {
-		return Reason{}
+		return nil
 	}
-	return s.why(now, &first.bid)
+	return &first.bid
 }
 
 func (s *Scheduler) why(now time.Time, b *bid) Reason {
 	k, a := b.ask, b.ask.app
 	r := Reason{
 		Queue: a.queue.path, User: a.user.name, Label: b.partition().label, Master: k.master,
-		Needed: k.size.Times(k.members()), Place: s.placeInLine(b), types: s.cfg.Types, memoryOnly: s.memoryOnly,
+		Needed: k.size.Times(k.members()), Grows: k.grows != nil, types: s.cfg.Types, memoryOnly: s.memoryOnly,
+	}
+	if k.gang {
+		r.Gang = int(k.count)
 	}
 	var scope *account // whose containers would have to end
 	switch {
@@ -47,6 +69,8 @@ func (s *Scheduler) why(now time.Time, b *bid) Reason {
 	}
 	if scope != nil {
 		s.findDeadlock(now, scope, &r)
+	} else if r.Kind == UserRunningLimit {
+		r.examine(now, a.user.masters.all, a.user.running, b.partition().stuck())
 	}
 	return r
 }
@@ -58,8 +82,8 @@ func (s *Scheduler) placeInLine(b *bid) int {
 		return i + 1
 	}
 	place, own := 1, s.rankClaim(b.claim)
-	for other := range a.queue.masters.all {
-		if c := other.findClaim(b.partition()); c != nil && c.books[pending].count > 0 && new(s.rankClaim(c)).before(&own) {
+	for other := range a.queue.apps.all {
+		if c := other.findClaim(b.partition()); c != nil && other.admitted && c.books[pending].count > 0 && new(s.rankClaim(c)).before(&own) {
 			place++
 		}
 	}
@@ -74,8 +98,8 @@ func (s *Scheduler) whyNever(b *bid, r *Reason) bool {
 		room    int64
 		largest resource.Vector
 	)
-	for _, st := range p.pool.seats {
-		if n := st.node; !n.Paused {
+	for _, n := range p.pool.nodes {
+		if !n.Paused {
 			working, largest = true, largest.Max(n.Capacity)
 			if room += s.copies(&k.need, &n.Capacity); room >= k.members() {
 				break
@@ -180,10 +204,13 @@ func (s *Scheduler) whyNoNode(now time.Time, b *bid, r *Reason) *account {
 	case k.gang:
 		r.Kind, r.Count, r.MaxCount = GangIncomplete, int(room), int(k.count)
 		return p.root
-	case k.grows == nil && p.pool.find(k, func(n *node) bool { return s.fits(&k.need, &n.open) }) != nil:
-		r.Kind = Unwelcome
 	case s.keptFrom(b):
 		r.Kind = RoomHeld
+	case k.grows != nil:
+		n := k.grows.node
+		r.Kind, r.Used, r.Limit = NoRoom, n.Capacity.Sub(n.free), n.Capacity
+	case p.pool.find(k, func(n *node) bool { return s.fits(&k.need, &n.open) }) != nil:
+		r.Kind = Unwelcome
 	default:
 		r.Kind = NoRoom
 		return p.root
@@ -192,18 +219,21 @@ func (s *Scheduler) whyNoNode(now time.Time, b *bid, r *Reason) *account {
 }
 
 // keptFrom reports whether b would fit if no room were kept for others. It
-// looks at the first few holders only, since either answer is a fair one.
+// looks at the first few nodes that keep some, since either answer is a fair one.
 func (s *Scheduler) keptFrom(b *bid) bool {
-	const enough = 64
-	other := b.partition().holders.first(anySize)
-	for i := 0; other != nil && i < enough; i, other = i+1, other.holder.next(anySize) {
-		for _, h := range other.holds {
-			if s.fits(&b.ask.need, &h.node.free) && b.welcomes(h.node) {
-				return true
+	left := 64
+	for n := range b.partition().keepers.all {
+		room := n.free
+		for _, h := range n.holds {
+			if h.ready {
+				s.add(&room, &h.bid.ask.size, 1)
 			}
 		}
-		if len(other.ready) > 0 && s.fits(&b.ask.need, &other.ask.need) {
+		if s.fits(&b.ask.need, &room) && b.welcomes(n) {
 			return true
+		}
+		if left--; left == 0 {
+			break
 		}
 	}
 	return false
