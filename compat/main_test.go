@@ -24,6 +24,11 @@ var (
 const patience = 5 * time.Minute
 
 func TestMain(m *testing.M) {
+	if scratch = os.Getenv(isolatedVariable); scratch != "" {
+		peers = os.Getenv("BOBBIN_COMPAT_CACHE")
+		m.Run()
+		return
+	}
 	if err := prepare(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.RemoveAll(scratch)
@@ -141,7 +146,7 @@ func wantText(t *testing.T, text string, parts ...string) {
 // what is still amiss.
 func eventually(t *testing.T, check func() error) {
 	t.Helper()
-	deadline, tick := time.After(patience), time.Tick(50 * time.Millisecond)
+	deadline, tick := time.After(patience), time.Tick(50*time.Millisecond)
 	for err := check(); err != nil; err = check() {
 		select {
 		case <-tick:

@@ -180,7 +180,9 @@ func TestStatuses(t *testing.T) {
 		{good, func(r *http.Request) { r.Header.Del(shuffle.URLHash) }, 401},
 		{good, func(r *http.Request) { r.URL.RawQuery += ",m" }, 401},
 		{"job=job_1_0002&reduce=1&map=m", nil, 401},
-		{"job=job_1_0003&reduce=1&map=m", func(r *http.Request) { r.Header.Set(shuffle.URLHash, shuffle.Sign(nil, r.URL.Port()+r.URL.RequestURI())) }, 401},
+		{"job=job_1_0003&reduce=1&map=m", func(r *http.Request) {
+			r.Header.Set(shuffle.URLHash, shuffle.Sign(nil, r.URL.Port()+r.URL.RequestURI()))
+		}, 401},
 		{good + ",missing", nil, 500},
 		{job + "map=m&reduce=2", nil, 500},
 		{job + "map=short&reduce=0", nil, 500},
@@ -262,7 +264,7 @@ func TestIndexCacheKeepsWhatWasUsedLast(t *testing.T) {
 	index := make([]shuffle.Segment, 100)
 	c := newIndexCache(2 * indexEntry{indexKey{attempt: "a"}, index}.bytes())
 	loaded := ""
-	for _, name := range strings.Split("abacab", "") {
+	for name := range strings.SplitSeq("abacab", "") {
 		_, err := c.get(indexKey{ours, name}, func() ([]shuffle.Segment, error) {
 			loaded += name
 			return index, nil
