@@ -61,10 +61,14 @@ func Program(name string, c task.Config) (task.Program, error) {
 	return task.Program{}, fmt.Errorf("no built-in job is called %q", name)
 }
 
-// configureFiles takes inputs, and then the output.
+// configureFiles takes inputs, and then the output. Unlike streaming's, an input is not a list.
 func configureFiles(keys map[string]string, operands []string) error {
 	last := len(operands) - 1
-	keys[task.InputKey] = task.JoinInputs(operands[:last]...)
+	var inputs []string
+	for _, location := range operands[:last] {
+		inputs = append(inputs, strings.ReplaceAll(location, ",", `\,`))
+	}
+	keys[task.InputKey] = task.JoinInputs(inputs...)
 	return setOutput(keys, operands[last])
 }
 
