@@ -25,6 +25,7 @@ type attempt struct {
 	node  string
 
 	began    time.Time
+	heard    time.Time
 	moved    time.Time // when it last made progress or changed state
 	progress float64
 	fed      bool   // a reducer that has fetched all its input
@@ -83,7 +84,7 @@ func (j *Job) fireAttempt(a *attempt, event attemptEvent, v verdict) bool {
 	if a == nil || !j.attempts.Fire(a, &a.state, event, v) {
 		return false
 	}
-	a.moved = j.now
+	a.moved, a.heard = j.now, j.now
 	return true
 }
 
@@ -128,7 +129,7 @@ func (j *Job) Reported(now time.Time, id Attempt, s Status) (wanted bool) {
 	if s.Progress > a.progress {
 		a.progress = min(s.Progress, 1)
 	}
-	a.fed = s.Fed
+	a.fed, a.heard = s.Fed, now
 	if waitsForMaps := a.Kind == Reduce && !a.fed && !j.phases[Map].done(); s.Moved || waitsForMaps {
 		a.moved = now
 	}

@@ -62,8 +62,8 @@ type Job struct {
 
 	headroomMB int64
 	mapsDone   time.Time // when the last map last finished
-	// hungry is since when maps have waited with none running, and starved says
-	// that it has been too long. Both hold until a map gets a container.
+	// hungry is since when maps have waited with none working, and starved says
+	// that it has been too long. A container for a map ends both.
 	hungry  time.Time
 	starved bool
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -20,6 +21,8 @@ const (
 	// hungerTime is how long maps wait without headroom before reducers make
 	// way. It lets a grant arrive that the headroom has allowed for already.
 	hungerTime = 500 * time.Millisecond
+	// silenceTime is many times the interval between an attempt's reports.
+	silenceTime = 5 * time.Second
 	// minStraggle is the age below which no attempt is worth doubling.
 	minStraggle = 2 * time.Second
 	// minDoubles is how many tasks may be doubled at once, or a tenth of those running.
@@ -33,12 +36,6 @@ func (j *Job) SetHeadroom(memoryMB int64) { j.headroomMB = max(memoryMB, 0) }
 func (j *Job) schedule() {
 	maps, reduces := &j.phases[Map], &j.phases[Reduce]
 	j.fill(maps, len(maps.tasks))
-	switch {
-	case maps.waiting() == 0:
-		j.hungry, j.starved = time.Time{}, false
-	case maps.containers == 0 && j.hungry.IsZero():
-		j.hungry = j.now
-	}
 	limit := j.reducerLimit()
 	for i := len(reduces.tasks) - 1; reduces.count[taskAsked] > 0 && reduces.active() > limit; i-- {
 		j.fireTask(&reduces.tasks[i], taskWithdrawn, nil)
@@ -65,10 +62,12 @@ func (j *Job) reducerLimit() int {
 	maps, reduces := &j.phases[Map], &j.phases[Reduce]
 	done := float64(maps.count[taskDone]) / float64(max(len(maps.tasks), 1))
 	switch {
-	case !maps.done() && done < j.config.SlowStart || j.starved:
+	case !maps.done() && done < j.config.SlowStart:
 		return 0
 	case maps.waiting() == 0:
 		return len(reduces.tasks)
+	case j.starved:
+		return 0
 	}
 	totalMB := j.headroomMB + int64(maps.containers)*maps.MemoryMB + int64(reduces.containers)*reduces.MemoryMB
 	shareMB := min(int64(float64(totalMB)*min(done, j.config.RampUp)), totalMB-maps.MemoryMB)
@@ -100,12 +99,21 @@ func (j *Job) ask(t *task, _ *attempt) {
 // the room that their maps need, or it avoids the only nodes that have any.
 func (j *Job) relieve() {
 	maps, reduces := &j.phases[Map], &j.phases[Reduce]
-	if maps.count[taskAsked]+reduces.count[taskAsked] > 0 && j.now.Sub(j.cluster.lastGrant) >= j.config.Patience &&
-		maps.containers == 0 && (reduces.containers == 0 || maps.waiting() > 0) {
+	if j.working(Map) {
+		j.hungry = time.Time{}
+		return
+	}
+	blocked := maps.waiting() > 0 || reduces.count[taskAsked] > 0 && !j.working(Reduce)
+	if blocked && j.now.Sub(j.cluster.lastGrant) >= j.config.Patience {
 		j.forgive()
 	}
-	waited := j.now.Sub(j.hungry)
-	if j.hungry.IsZero() || waited < hungerTime || j.headroomMB >= maps.MemoryMB && waited < j.config.Patience {
+	if maps.waiting() == 0 {
+		return
+	}
+	if j.hungry.IsZero() {
+		j.hungry = j.now
+	}
+	if waited := j.now.Sub(j.hungry); waited < hungerTime || j.headroomMB >= maps.MemoryMB && waited < j.config.Patience {
 		return
 	}
 	j.hungry, j.starved = j.now, true // and if this is not enough, more follow
@@ -120,6 +128,15 @@ func (j *Job) relieve() {
 			return
 		}
 	}
+}
+
+// working reports whether an attempt of a kind can be expected to finish and free
+// its room. One that is silent, or will not stop, may be on a dead node.
+func (j *Job) working(kind Kind) bool {
+	return slices.ContainsFunc(j.live, func(a *attempt) bool {
+		silent := a.state == attemptRunning && j.now.Sub(a.heard) >= silenceTime
+		return a.Kind == kind && a.state != attemptStopping && !silent
+	})
 }
 
 // age returns how long an attempt has been able to work: a reducer cannot finish before the maps.

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/bobbin-cluster/bobbin/client"
 	pb "github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/mapreducepb"
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/output"
 	"github.com/bobbin-cluster/bobbin/internal/storage"
@@ -160,6 +161,16 @@ func (s Staging) read(ctx context.Context, file string, into proto.Message) erro
 
 // Remove removes the staging folder.
 func (s Staging) Remove(ctx context.Context) error { return s.Dir.FS.RemoveAll(ctx, s.Dir.Path) }
+
+// AwaitContainers waits for an ended application's containers to be gone, but for
+// the caller's own, lest one make a file after Abandon. It passes over nodes that do not answer.
+func AwaitContainers(ctx context.Context, cluster *client.Client, app client.AppID, own client.ContainerID) {
+	for logs, err := range cluster.Logs(ctx, app) {
+		if err == nil && !logs.Ended && logs.ID != own {
+			_ = cluster.CopyLogs(ctx, client.LogCopy{Container: logs.Container, Follow: true, GiveUp: func(error) bool { return true }})
+		}
+	}
+}
 
 // Abandon removes all that a job has left which ended without its master's word.
 // It spares only an output that was committed whole, and reports that. A job

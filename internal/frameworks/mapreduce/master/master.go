@@ -5,7 +5,6 @@ package master
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -112,7 +111,7 @@ func (m *master) locate(ctx context.Context, mounts *storage.Mounts) error {
 	if m.staging.Dir, err = mounts.Resolve(ctx, job.TakeVariable(job.StagingVariable)); err != nil {
 		return err
 	}
-	m.log.Info("starting", "job", m.id, "master", m.am.Attempt(), "staging", m.staging.Dir, "uber", m.plan.GetUber())
+	m.log.Info("starting", "job", m.id, "master", m.am.Attempt(), "pid", os.Getpid(), "staging", m.staging.Dir, "uber", m.plan.GetUber())
 	if m.plan.GetJob().GetOutput() == "" {
 		return nil
 	}
@@ -220,11 +219,12 @@ func (m *master) cleanIfEnded() {
 	if report, err := m.cluster.Report(ctx, m.am.App()); err != nil || !report.State.Ended() {
 		return
 	}
+	job.AwaitContainers(ctx, m.cluster, m.am.App(), client.ContainerID(os.Getenv("CONTAINER_ID")))
 	var final *storage.Path
 	if m.out != nil {
 		final = &m.out.Final
 	}
-	if _, err := m.staging.Abandon(ctx, final); err != nil && !errors.Is(err, context.Canceled) {
+	if _, err := m.staging.Abandon(ctx, final); err != nil {
 		m.log.Warn("the job's files cannot be removed", "error", err)
 	}
 }

@@ -22,8 +22,9 @@ const stepInterval = 250 * time.Millisecond
 type record struct {
 	staging job.Staging
 	master  int
-	steps   int // written, by one goroutine at a time
 	due     chan struct{}
+
+	steps, tasks int // written, by one goroutine at a time
 
 	mu       sync.Mutex
 	finished []*pb.Finished // not written yet
@@ -46,8 +47,10 @@ func (r *record) keep(ctx context.Context, log *slog.Logger) {
 		select {
 		case <-ctx.Done():
 		case <-r.due:
-			if err := r.write(ctx, nil); err != nil && ctx.Err() == nil {
-				log.Warn("finished work cannot be recorded yet", "error", err)
+			if err := r.write(ctx, nil); err == nil {
+				log.Info("recorded", "tasks", r.tasks)
+			} else if ctx.Err() == nil {
+				log.Warn("finished work cannot be recorded until the next task ends", "error", err)
 			}
 		}
 	}
@@ -62,6 +65,7 @@ func (r *record) write(ctx context.Context, publishing *bool) error {
 	if err := r.staging.WriteStep(ctx, r.master, r.steps, step); err != nil {
 		return err
 	}
+	r.tasks += len(step.Finished)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.finished = r.finished[len(step.Finished):]

@@ -202,7 +202,7 @@ func (s *submission) abandon(app client.AppID, reason string) error {
 		defer cancel()
 		switch err := s.cluster.Kill(ctx, app, reason); {
 		case err == nil:
-			s.awaitContainers(ctx, app)
+			job.AwaitContainers(ctx, s.cluster, app, "")
 		case !errors.Is(err, client.ErrNotFound):
 			return fmt.Errorf("%s may still be running, with its files in %v: end it with `bobbin application -kill %[1]s` (%[3]w)", app, s.staging.Dir, err)
 		}
@@ -216,14 +216,4 @@ func (s *submission) abandon(app client.AppID, reason string) error {
 		return fmt.Errorf("the job's files cannot all be removed: %w", err)
 	}
 	return nil
-}
-
-// awaitContainers waits for an ended application's containers to be gone, lest
-// one make a file after we have removed its folder. It passes over nodes that do not answer.
-func (s *submission) awaitContainers(ctx context.Context, app client.AppID) {
-	for logs, err := range s.cluster.Logs(ctx, app) {
-		if err == nil && !logs.Ended {
-			_ = s.cluster.CopyLogs(ctx, client.LogCopy{Container: logs.Container, Follow: true, GiveUp: func(error) bool { return true }})
-		}
-	}
 }
