@@ -37,7 +37,7 @@ func (a *app) report() protocol.AppReport {
 	}
 	r.State, r.Outcome, r.Progress, r.Finished, r.Diagnostics = a.shown, protocol.Undefined, a.progress, time.Time{}, ""
 	r.Usage.QueuePercent, r.Usage.ClusterPercent = c.sched.Share(a.id())
-	if reason := c.sched.Why(c.now, a.id()); reason.Kind != scheduler.NotWaiting {
+	if reason := c.sched.WhyInShort(c.now, a.id()); reason.Kind != scheduler.NotWaiting {
 		r.Diagnostics = reason.Short()
 	}
 	if a.attempt.state == attemptSaving {
