@@ -66,17 +66,38 @@ func (o *order[T]) empty() bool { return len(o.slots) == 0 }
 
 // set gives e its rank and wants. An entry that wants nothing leaves the order.
 func (o *order[T]) set(e *entry[T], r rank, wants sizeSet) {
-	if e.wants == wants && e.rank == r {
-		return
+	switch {
+	case wants.empty():
+		o.remove(e)
+	case e.wants == wants && e.rank == r:
+	case !e.wants.empty() && o.slots[0].branch == nil:
+		o.move(e, r, wants)
+	default:
+		o.remove(e)
+		e.rank, e.wants = r, wants
+		if o.insert(e); len(o.slots) > maxSlots {
+			left, right := halve(o.slots)
+			o.slots = append(o.store[:0], left, right)
+		}
 	}
-	o.remove(e)
-	if wants.empty() {
-		return
+}
+
+// move is set for an order without branches. A new rank is seldom far from the old.
+func (o *order[T]) move(e *entry[T], r rank, wants sizeSet) {
+	slots, i := o.slots, 0
+	for slots[i].owner != e.owner {
+		i++
 	}
-	e.rank, e.wants = r, wants
-	if o.insert(e); len(o.slots) > maxSlots {
-		half := len(o.slots) / 2
-		o.slots = append(o.store[:0], branchOf(o.slots[:half]), branchOf(o.slots[half:]))
+	for ; i > 0 && r.before(&slots[i-1].rank); i-- {
+		slots[i] = slots[i-1]
+	}
+	for ; i+1 < len(slots) && slots[i+1].rank.before(&r); i++ {
+		slots[i] = slots[i+1]
+	}
+	slots[i] = slot[T]{rank: r, wants: wants, owner: e.owner}
+	if e.rank = r; e.wants != wants {
+		e.wants = wants
+		o.sum()
 	}
 }
 
@@ -97,9 +118,14 @@ func (o *order[T]) insert(e *entry[T]) {
 	s := &o.slots[i-1]
 	s.branch.insert(e)
 	s.wants = s.branch.wants
-	if full := s.branch.slots; len(full) > maxSlots {
-		o.slots = slices.Replace(o.slots, i-1, i, branchOf(full[:len(full)/2]), branchOf(full[len(full)/2:]))
+	if len(s.branch.slots) > maxSlots {
+		left, right := halve(s.branch.slots)
+		o.slots = slices.Replace(o.slots, i-1, i, left, right)
 	}
+}
+
+func halve[T any](slots []slot[T]) (left, right slot[T]) {
+	return branchOf(slots[:len(slots)/2]), branchOf(slots[len(slots)/2:])
 }
 
 func branchOf[T any](slots []slot[T]) slot[T] {
@@ -108,7 +134,8 @@ func branchOf[T any](slots []slot[T]) slot[T] {
 	return slot[T]{rank: slots[0].rank, wants: branch.wants, branch: branch}
 }
 
-// remove drops a branch only once it is empty, which keeps it simple, and costs at most a branch for each entry at each level.
+// remove never merges branches, and drops one when it is empty. At worst, that
+// leaves each entry a branch to itself at each level.
 func (o *order[T]) remove(e *entry[T]) {
 	if e.wants.empty() {
 		return

@@ -20,13 +20,15 @@ type preemption struct {
 
 // progress is what a round has done in one partition.
 type progress struct {
-	reclaimed float64       // the share of the partition that it has doomed
+	reclaimed float64 // the share of the partition that it has doomed
+	roomy     []*node // nodes with kills in flight, which may free more than is spoken for
+	searches  map[hope]*search
 	hopeless  map[hope]bool // the searches that have come to nothing
 }
 
 // Nothing else is decided while a round runs, so a long one is cut into slices.
 const (
-	sliceEffort = 16_000 // containers looked at, after which no further search begins
+	sliceEffort = 16_000 // containers and nodes looked at, after which no further search begins
 	slicePause  = 10 * time.Millisecond
 )
 
@@ -58,11 +60,11 @@ func (s *Scheduler) preempt() {
 			continue
 		}
 		if underway[p] == nil {
-			underway[p] = &progress{hopeless: map[hope]bool{}}
+			underway[p] = &progress{roomy: slices.Collect(s.inFlight.all), searches: map[hope]*search{}, hopeless: map[hope]bool{}}
 		}
-		r := round{
-			Scheduler: s, progress: underway[p], p: p, effort: effort,
-			roomy: slices.Collect(s.inFlight.all), suspects: map[*account]*lineup{}, searches: map[hope]*search{},
+		r := round{Scheduler: s, progress: underway[p], p: p, effort: effort, suspects: map[*account]*lineup{}}
+		for _, left := range r.searches {
+			left.suspects = 0 // containers have come and gone since the last slice
 		}
 		r.run()
 		effort = r.effort
@@ -78,9 +80,7 @@ type round struct {
 	*progress
 	p        *partition
 	leaves   []*account
-	roomy    []*node              // nodes with kills in flight, which may free more than is spoken for
 	suspects map[*account]*lineup // by the leaf that a case lies within; nil for a case between leaves
-	searches map[hope]*search
 	effort   int
 }
 

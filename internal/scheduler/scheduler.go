@@ -20,8 +20,8 @@
 // obstacle changes: a queue at its maximum masks the sizes that are too large,
 // a user at their limit leaves the order, and any other bid is parked.
 //
-// Room is kept for a bid by a hold on a node. Large requests, gangs and
-// preemption all work through holds.
+// Room is kept for a bid by a hold on a node. Requests that are being overtaken
+// (overtake.go), gangs and preemption all work through holds.
 package scheduler
 
 import (

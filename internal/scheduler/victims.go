@@ -112,7 +112,8 @@ func (r *round) bestPlan(pl plea, key hope) (best *node, victims []*container) {
 		r.searches[key] = left
 	}
 	for ; pl.limit == nil && left.roomy < len(r.roomy); left.roomy++ {
-		if n := r.roomy[left.roomy]; !n.Paused && b.welcomes(n) && r.fits(&k.need, new(n.roomToCome())) {
+		r.effort++
+		if n := r.roomy[left.roomy]; n.inFlight.in != nil && !n.Paused && b.welcomes(n) && r.fits(&k.need, new(n.roomToCome())) {
 			r.effort += len(n.containers)
 			return n, nil
 		}
