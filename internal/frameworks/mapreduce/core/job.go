@@ -85,6 +85,7 @@ type phase struct {
 
 func (p *phase) done() bool   { return p.count[taskDone] == len(p.tasks) }
 func (p *phase) waiting() int { return p.count[taskIdle] + p.count[taskAsked] }
+func (p *phase) wanting() int { return p.waiting() + p.count[taskDoubling] }
 func (p *phase) active() int  { return len(p.tasks) - p.count[taskIdle] - p.count[taskDone] }
 
 type jobState uint8

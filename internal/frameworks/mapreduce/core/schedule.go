@@ -62,12 +62,10 @@ func (j *Job) reducerLimit() int {
 	maps, reduces := &j.phases[Map], &j.phases[Reduce]
 	done := float64(maps.count[taskDone]) / float64(max(len(maps.tasks), 1))
 	switch {
-	case !maps.done() && done < j.config.SlowStart:
+	case !maps.done() && done < j.config.SlowStart || j.starved && maps.wanting() > 0:
 		return 0
 	case maps.waiting() == 0:
 		return len(reduces.tasks)
-	case j.starved:
-		return 0
 	}
 	totalMB := j.headroomMB + int64(maps.containers)*maps.MemoryMB + int64(reduces.containers)*reduces.MemoryMB
 	shareMB := min(int64(float64(totalMB)*min(done, j.config.RampUp)), totalMB-maps.MemoryMB)
@@ -103,11 +101,12 @@ func (j *Job) relieve() {
 		j.hungry = time.Time{}
 		return
 	}
-	blocked := maps.waiting() > 0 || reduces.count[taskAsked] > 0 && !j.working(Reduce)
+	blocked := maps.wanting() > 0 || reduces.count[taskAsked] > 0 && !j.working(Reduce)
 	if blocked && j.now.Sub(j.cluster.lastGrant) >= j.config.Patience {
 		j.forgive()
 	}
-	if maps.waiting() == 0 {
+	if maps.wanting() == 0 {
+		j.hungry = time.Time{}
 		return
 	}
 	if j.hungry.IsZero() {

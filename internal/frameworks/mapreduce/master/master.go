@@ -216,7 +216,10 @@ func (m *master) note(e job.Entry) {
 func (m *master) cleanIfEnded() {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	if report, err := m.cluster.Report(ctx, m.am.App()); err != nil || !report.State.Ended() {
+	// The manager stops a master a moment before it says that the application has ended.
+	moment, passed := context.WithTimeout(ctx, time.Second)
+	defer passed()
+	if _, err := m.cluster.Wait(moment, m.am.App()); err != nil {
 		return
 	}
 	job.AwaitContainers(ctx, m.cluster, m.am.App(), client.ContainerID(os.Getenv("CONTAINER_ID")))
