@@ -6,7 +6,7 @@
   <property><name>yarn.scheduler.capacity.root.people.capacity</name><value>60</value></property>
   <property><name>yarn.scheduler.capacity.root.people.auto-create-child-queue.enabled</name><value>true</value></property>
   <property><name>yarn.scheduler.capacity.root.people.leaf-queue-template.capacity</name><value>25</value></property>
-  <property><name>yarn.scheduler.capacity.root.people.leaf-queue-template.maximum-capacity</name><value>32</value></property>
+  <property><name>yarn.scheduler.capacity.root.people.leaf-queue-template.maximum-capacity</name><value>25</value></property>
   <property><name>yarn.scheduler.capacity.root.people.leaf-queue-template.user-limit-factor</name><value>10</value></property>
   <property><name>yarn.scheduler.capacity.queue-mappings</name><value>u:ann:reports,g:analysts:analysis,u:%user:people.%user</value></property>
   <property><name>yarn.scheduler.capacity.user-limit-factor</name><value>10</value></property>
