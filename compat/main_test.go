@@ -71,6 +71,11 @@ func hadoopJars() string { return filepath.Join(peers, "hadoop", "*") }
 func command(t *testing.T, name string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
+	return commandUntil(ctx, name, args...)
+}
+
+// commandUntil is command for a server, which must last through any number of waits.
+func commandUntil(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

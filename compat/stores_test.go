@@ -154,7 +154,7 @@ func startDFS(t *testing.T, url string, racks []string, properties map[string]st
 		"dfs.heartbeat.interval":                               "1s",
 	})
 
-	cmd := command(t, "java", append(javaOptions(t, dir),
+	cmd := commandUntil(t.Context(), "java", append(javaOptions(t, dir),
 		append([]string{"-Djdk.net.hosts.file=" + filepath.Join(dir, "hosts"), "-Xmx512m", "Dfs", dir}, c.hosts...)...)...)
 	c.orders, err = cmd.StdinPipe()
 	must(t, err)
@@ -209,7 +209,7 @@ func startS3(t *testing.T) *store {
 		args = append(args, "-"+part+".port.grpc="+grpc)
 		t.Cleanup(func() { os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + grpc + ".sock") }) // no flag moves it
 	}
-	cmd := command(t, filepath.Join(peers, "seaweedfs", "env", "bin", "weed"), args...)
+	cmd := commandUntil(t.Context(), filepath.Join(peers, "seaweedfs", "env", "bin", "weed"), args...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}
 	serve(t, "SeaweedFS", cmd)
 
