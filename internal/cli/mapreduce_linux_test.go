@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,6 +14,12 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	mr "github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/job"
+	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/mapreducepb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
 // jobMaps is how many maps the job of mapReduce has, one for each of its files.
@@ -39,7 +46,7 @@ func newMapReduce(w *world) mapReduce {
 
 // args returns the command line. Each task notes its name, such as m0, in the
 // file "ran". The first attempt of each that is listed in hold waits for release.
-func (m mapReduce) args(out string, hold []string, keys ...string) []string {
+func (m mapReduce) args(hold []string, keys ...string) []string {
 	task := m.write("task", fmt.Sprintf(`cd '%s'; task=$1$mapreduce_task_partition; shift
 echo $task >>ran
 if [[ " %s " = *" $task "* ]] && mkdir $task.held 2>/dev/null; then echo $PPID >held; read <gate; fi
@@ -52,7 +59,7 @@ exec "$@"`, m.home, strings.Join(hold, " ")), 0o644)
 	}, keys...) {
 		args = append(args, "-D", key)
 	}
-	return append(args, "-input", "in", "-output", out, "-mapper", "bash "+task+" m grep -o [^[:space:]]*", "-reducer", "bash "+task+" r uniq -c")
+	return append(args, "-input", "in", "-output", "out", "-mapper", "bash "+task+" m grep -o [^[:space:]]*", "-reducer", "bash "+task+" r uniq -c")
 }
 
 // awaitHeld returns the process of the next attempt that waits.
@@ -79,15 +86,15 @@ func (w *world) files(dir string) map[string]string {
 	return files
 }
 
-// wantOutput compares an output folder with that of an undisturbed job.
-func (m mapReduce) wantOutput(dir string) {
+// wantOutput compares the folder "out" with that of an undisturbed job.
+func (m mapReduce) wantOutput() {
 	m.Helper()
 	want := map[string]string{
 		"_SUCCESS":   "",
 		"part-00000": "      5 all\t\n      3 w0\t\n      2 w2\t\n      1 w4\t\n      1 x1\t\n      1 x3\t\n",
 		"part-00001": "      3 w1\t\n      1 w3\t\n      1 x0\t\n      1 x2\t\n      1 x4\t\n",
 	}
-	if got := m.files(dir); !maps.Equal(got, want) {
+	if got := m.files("out"); !maps.Equal(got, want) {
 		m.Fatalf("the output is %q, want %q", got, want)
 	}
 	m.must(m.litter())
@@ -141,22 +148,22 @@ func TestMapReduce(t *testing.T) {
 	job := func(name string, test func(mapReduce)) { w.run(name, func(w *world) { test(newMapReduce(w)) }) }
 
 	job("undisturbed, in Hadoop's words", func(m mapReduce) {
-		r := m.bobbin(m.args("out", nil, "mapreduce.job.name=words")...).exits(0).prints("")
+		r := m.bobbin(m.args(nil, "mapreduce.job.name=words")...).exits(0).prints("")
 		r.says(`(?ms)^\d{4}-\d\d-\d\d [\d:]{8},\d{3} INFO impl.YarnClientImpl: Submitted application ` + appPattern + `$.*` +
 			`: Running job: job_\d+_\d+$.*uber mode : false$.*:  map 0% reduce 0%$.*:  map 100% reduce 100%$.*completed successfully$.*` +
 			`: Counters: \d+$.*^\tJob Counters \n\t\tLaunched map tasks=5\n\t\tLaunched reduce tasks=2\n\t\tOther local map tasks=5$.*` +
 			`^\t\tReduce output records=11$.*: Output directory: file://` + regexp.QuoteMeta(m.path("out")) + "\n\\z")
-		m.wantOutput("out")
+		m.wantOutput()
 		m.bobbin("application", "-status", r.app()).shows("Application-Name : words").shows("Final-State : SUCCEEDED")
 
-		again := m.bobbin(m.args("out", nil)...).exits(1).says("out already exists")
+		again := m.bobbin(m.args(nil)...).exits(1).says("out already exists")
 		again.check(again.app() == "", "want no application")
-		m.wantOutput("out")
+		m.wantOutput()
 	})
 	job("small jobs run in their master", func(m mapReduce) {
 		const on, uber = "mapreduce.job.ubertask.enable=", "mapreduce.job.ubertask."
-		m.bobbin(m.args("out", nil, on, uber+"maxreduces=2")...).exits(0).says("uber mode : true").says("NUM_UBER_SUBMAPS=5")
-		m.wantOutput("out")
+		m.bobbin(m.args(nil, on, uber+"maxreduces=2")...).exits(0).says("uber mode : true").says("NUM_UBER_SUBMAPS=5")
+		m.wantOutput()
 		for i, key := range []string{uber + "maxmaps=4", uber + "maxbytes=64", "mapreduce.job.reduces=2"} {
 			m.bobbin("mapreduce", "wordcount", "-D", key, "in", fmt.Sprint("out", i)).exits(0).says("uber mode : false")
 		}
@@ -176,17 +183,17 @@ func TestMapReduce(t *testing.T) {
 		}
 	})
 	job("a killed task runs again elsewhere", func(m mapReduce) {
-		p := m.start(m.args("out", []string{"m3"})...)
+		p := m.start(m.args([]string{"m3"})...)
 		m.must(syscall.Kill(m.awaitHeld(), syscall.SIGKILL))
 		r := p.wait().exits(0).says(`Task Id : attempt_\w+_m_000003_0, Status : FAILED\n.*exit code 137`)
-		m.wantOutput("out")
+		m.wantOutput()
 		m.wantRan("m0 m1 m2 m3 m3 m4 r0 r1")
 		if node := m.awaitMaster(r.app(), `starting attempt=\w+_m_000003_0 .*node=(.*)`); node == m.awaitMaster(r.app(), `starting attempt=\w+_m_000003_1 .*node=(.*)`) {
 			m.Fatalf("both attempts ran on %s", node)
 		}
 	})
 	job("a second master keeps finished work", func(m mapReduce) {
-		p := m.start(m.args("out", []string{"r1"})...)
+		p := m.start(m.args([]string{"r1"})...)
 		m.awaitHeld()
 		app := p.said(appPattern)
 		m.awaitMaster(app, "recorded tasks=6")
@@ -194,15 +201,15 @@ func TestMapReduce(t *testing.T) {
 		m.must(err)
 		m.must(syscall.Kill(pid, syscall.SIGKILL))
 		p.wait().exits(0).says("another has taken over").says("Map input records=5\n").says("Reduce output records=11\n")
-		m.wantOutput("out")
+		m.wantOutput()
 		m.wantRan("m0 m1 m2 m3 m4 r0 r1 r1")
 	})
 	job("a straggler is overtaken", func(m mapReduce) {
-		m.bobbin(m.args("out", []string{"r0"}, "mapreduce.reduce.speculative=true")...).exits(0).says("Killed reduce tasks=[12]")
-		m.wantOutput("out")
+		m.bobbin(m.args([]string{"r0"}, "mapreduce.reduce.speculative=true")...).exits(0).says("Killed reduce tasks=[12]")
+		m.wantOutput()
 	})
 	job("a hung task times out", func(m mapReduce) {
-		m.bobbin(m.args("out", []string{"m0"}, "mapreduce.task.timeout=700", "mapreduce.map.maxattempts=1", "mapreduce.job.running.map.limit=1")...).
+		m.bobbin(m.args([]string{"m0"}, "mapreduce.task.timeout=700", "mapreduce.map.maxattempts=1", "mapreduce.job.running.map.limit=1")...).
 			exits(1).says("map 0 failed: it timed out after 700ms")
 		m.must(m.litter("out"))
 	})
@@ -215,13 +222,13 @@ func TestMapReduce(t *testing.T) {
 			}
 			m.must(m.litter("out"))
 		}
-		m.bobbin(m.args("out", nil, "mapreduce.map.memory.mb=999999")...).exits(1).says("no map task can start: lower mapreduce.map.memory.mb")
-		m.bobbin(m.args("out", nil, "mapreduce.job.queuename=nowhere")...).exits(1).says("nowhere")
+		m.bobbin(m.args(nil, "mapreduce.map.memory.mb=999999")...).exits(1).says("no map task can start: lower mapreduce.map.memory.mb")
+		m.bobbin(m.args(nil, "mapreduce.job.queuename=nowhere")...).exits(1).says("nowhere")
 		m.bobbin("mapreduce", "wordcount", "-files", "absent", "in", "out").exits(1).says("absent")
 		m.must(m.litter("out"))
 	})
 	job("a folder that appears meanwhile is kept", func(m mapReduce) {
-		p := m.start(m.args("out", []string{"r0"})...)
+		p := m.start(m.args([]string{"r0"})...)
 		m.awaitHeld()
 		m.write("out/_SUCCESS", "theirs", 0o644)
 		m.release(1)
@@ -232,7 +239,7 @@ func TestMapReduce(t *testing.T) {
 		m.must(m.litter())
 	})
 	job("an interrupt leaves nothing", func(m mapReduce) {
-		p := m.start(m.args("out", []string{"r1"}, "fs.s3a.secret.key=sesame")...)
+		p := m.start(m.args([]string{"r1"}, "fs.s3a.secret.key=sesame")...)
 		m.awaitHeld()
 		staged, _ := filepath.Glob(m.path("staging/*/.staging/*"))
 		if len(staged) != 1 || strings.Contains(fmt.Sprint(m.files(strings.TrimPrefix(staged[0], m.home))), "sesame") {
@@ -241,8 +248,31 @@ func TestMapReduce(t *testing.T) {
 		m.awaitState(p.stop(syscall.SIGINT).exits(130).app(), "KILLED")
 		m.must(m.litter("out"))
 	})
+	job("the master answers only its tasks", func(m mapReduce) {
+		p := m.start(m.args([]string{"m0"})...)
+		environ, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", m.awaitHeld()))
+		m.must(err)
+		variable := func(name string) string {
+			return string(regexp.MustCompile(name + "=([^\x00]*)").FindSubmatch(environ)[1])
+		}
+		address, attempt, password := variable(mr.MasterVariable), variable(mr.AttemptVariable), []byte(variable(mr.SecretVariable))
+		for name, token := range map[string]*yarnpb.Token{
+			"no token":           nil,
+			"a wrong password":   {Identifier: []byte(attempt), Password: []byte("guess")},
+			"another's password": {Identifier: []byte(strings.Replace(attempt, "m_000000", "r_000000", 1)), Password: password},
+		} {
+			c := ipc.NewClient(address, ipc.ClientOptions{User: "ada", Token: token})
+			_, err := mr.Begin.Call(m.Context(), c, &mapreducepb.Nothing{})
+			if _, refused := errors.AsType[*protocol.Refusal](err); !refused || !strings.HasPrefix(address, "127.0.0.1:") {
+				m.Errorf("%s answered a caller with %s: %v", address, name, err)
+			}
+			c.Close()
+		}
+		m.release(1)
+		p.wait().exits(0)
+	})
 	job("a killed job clears up without its submitter", func(m mapReduce) {
-		p := m.start(m.args("out", []string{"m0"})...)
+		p := m.start(m.args([]string{"m0"})...)
 		m.awaitHeld()
 		app := p.stop(syscall.SIGKILL).app()
 		m.bobbin("application", "-kill", app).exits(0)
@@ -262,7 +292,7 @@ func TestMapReduceLosesANode(t *testing.T) {
 			t.Parallel()
 			m := newMapReduce(newWorld(t))
 			m.up("--node-memory", "256m", "--conf", m.smallCluster("yarn.nm.liveness-monitor.expiry-interval-ms", c.expiryMillis))
-			p := m.start(m.args("out", []string{"m0", "m4"}, c.key, "yarn.app.mapreduce.am.job.reduce.rampup.limit=0")...)
+			p := m.start(m.args([]string{"m0", "m4"}, c.key, "yarn.app.mapreduce.am.job.reduce.rampup.limit=0")...)
 			m.awaitHeld()
 
 			shared, err := os.ReadFile(m.path(defaultDir + "/conf/yarn-site.xml"))
@@ -278,7 +308,7 @@ func TestMapReduceLosesANode(t *testing.T) {
 			m.release(1)
 
 			p.wait().exits(0).says(c.says)
-			m.wantOutput("out")
+			m.wantOutput()
 		})
 	}
 }
@@ -286,8 +316,8 @@ func TestMapReduceLosesANode(t *testing.T) {
 func TestMapReduceWithNoCluster(t *testing.T) {
 	t.Parallel()
 	m := newMapReduce(newWorld(t))
-	m.bobbin(m.args("out", nil)...).exits(0).says("one is started for this job alone")
-	m.wantOutput("out")
+	m.bobbin(m.args(nil)...).exits(0).says("one is started for this job alone")
+	m.wantOutput()
 	m.bobbin("mapreduce", "pi", "2", "1000").exits(0).shows(`3\.1\d`)
 	m.bobbin("mapreduce", "wordcount", "absent", "out2").exits(1).says("absent")
 	m.bobbin("mapreduce", "wordcount", "--conf", "nowhere", "in", "out2").exits(1).says("configuration folder")

@@ -186,9 +186,9 @@ func (w *world) work(p *process) {
 	case p.doomed && !w.fault(2): // or else it runs on for a while, and may even finish
 		w.end(p, exit.KilledByMaster)
 	case p.hung:
-	case w.fault(40):
+	case w.fault(50):
 		p.hung = true
-	case w.fault(40):
+	case w.fault(30):
 		w.end(p, []exit.Status{exit.Preempted, exit.ExceededMemory, exit.Invalid, 0, 137}[w.rand.IntN(5)])
 	case w.fault(40):
 		w.input(func() { w.job.Failed(w.now, p.Attempt, "bad luck") })

@@ -61,7 +61,8 @@ func (m *master) draft(t core.Task, f *pb.Finished) output.Draft {
 // commit records that the output folder is about to be ours before it is, so
 // that a successor can tell it from somebody else's.
 func (m *master) commit(ctx context.Context, drafts []output.Draft) error {
-	if !m.publishing {
+	// Only a commit that goes file by file can be found half done.
+	if !m.publishing || m.out.Final.FS.AtomicRename() {
 		if err := m.out.Prepare(ctx, drafts); err != nil {
 			return err
 		}

@@ -124,6 +124,9 @@ func (f Folder) Publish(ctx context.Context, drafts []Draft) error {
 		}
 		return err
 	}
+	if err := f.Final.FS.MkdirAll(ctx, f.Final.Path); err != nil {
+		return err
+	}
 	if err := f.gather(ctx, drafts); err != nil {
 		return err
 	}

@@ -55,9 +55,6 @@ func (r rig) commit(f Folder, drafts []Draft) error {
 	if err := f.Prepare(r.Context(), drafts); err != nil {
 		return err
 	}
-	if !f.atomic() { // an object store needs no folder
-		r.must(os.MkdirAll(f.Final.Path, 0o755))
-	}
 	return f.Publish(r.Context(), drafts)
 }
 

@@ -156,7 +156,10 @@ func (s *submission) run(ctx context.Context) error {
 	s.submitted(app, len(layout.Splits), s.Task.Reduces, s.uber)
 	report, result, err := s.watch(ctx, app)
 	if err != nil {
-		return errors.Join(err, s.abandon(app, "its submitter stopped: "+err.Error()))
+		if unclean := s.abandon(app, "its submitter stopped: "+err.Error()); unclean != nil {
+			return errors.Join(err, unclean)
+		}
+		return fmt.Errorf("%v killed: %w", s.jobID, err)
 	}
 	return s.conclude(ctx, report, result)
 }
