@@ -36,6 +36,8 @@ type container struct {
 	abandon context.CancelFunc
 	spec    *shim.Spec // from its localization to its launch
 
+	recorded sync.WaitGroup // until the first write of its record is over
+
 	mu      sync.Mutex
 	record  record
 	onDisk  bool
@@ -46,6 +48,12 @@ func (n *Node) add(r record) *container {
 	c := &container{id: r.container, user: r.User, file: n.state.recordFile(r.container), abandon: func() {}, record: r}
 	n.containers[c.id] = c
 	return c
+}
+
+func (n *Node) find(which id.Container) *container {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.containers[which]
 }
 
 // adopt takes over what earlier daemons left.
@@ -64,7 +72,12 @@ func (n *Node) adopt(records []record) (err error) {
 		}
 		n.core.Adopt(r.grant(n.id), r.Verdict)
 	}
-	return nil
+	var spent []core.Spent
+	n.spent, spent, err = openSpentLog(n.state.dir, time.Now())
+	for _, s := range spent {
+		n.core.AdoptSpent(s)
+	}
+	return err
 }
 
 // perform begins an effect. It runs under Node.mu, and does not wait.
@@ -76,6 +89,7 @@ func (n *Node) perform(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Localize:
 		c := n.add(newRecord(e.Grant, n.layout.WorkDir(e.Grant.User, e.Grant.ID)))
+		c.recorded.Add(1)
 		var ctx context.Context
 		ctx, c.abandon = context.WithCancel(n.ctx)
 		n.work.Go(func() { n.localize(ctx, c, e) })
@@ -90,8 +104,13 @@ func (n *Node) perform(effect core.Effect) {
 	case core.Clean:
 		on(e.ID, n.clean)
 	case core.Forget:
-		on(e.ID, n.forget)
+		on(e.ID, func(c *container) {
+			n.spend(core.Spent(e))
+			n.forget(c)
+		})
 		delete(n.containers, e.ID)
+	case core.Bar:
+		n.work.Go(func() { n.spend(core.Spent(e)) })
 	case core.RemoveApp:
 		n.work.Go(func() {
 			n.files.Drop(e.App)
@@ -123,6 +142,7 @@ func (n *Node) prepare(ctx context.Context, c *container, e core.Localize) error
 	err := os.WriteFile(c.file, c.record.line(), 0o600)
 	appDir := filepath.Dir(c.record.WorkDir)
 	c.mu.Unlock()
+	c.recorded.Done()
 	if err != nil {
 		return err
 	}
@@ -136,6 +156,13 @@ func (n *Node) prepare(ctx context.Context, c *container, e core.Localize) error
 	spec, err := n.launcher.Prepare(e.Grant, e.Launch, fetched)
 	spec.Record, c.spec = c.file, &spec
 	return err
+}
+
+// awaitRecord returns once a restart of the daemon could no longer lose a container without a trace.
+func (n *Node) awaitRecord(container id.Container) {
+	if c := n.find(container); c != nil {
+		c.recorded.Wait()
+	}
 }
 
 func (n *Node) launch(c *container) {
@@ -242,6 +269,10 @@ func (n *Node) clean(c *container) {
 	n.warnOf(n.layout.RemoveContainer(c.user, c.id), "a container's folder could not be removed")
 	n.tell(func(time.Time) { n.core.Cleaned(c.id) })
 	n.logs.Changed(c.id)
+}
+
+func (n *Node) spend(s core.Spent) {
+	n.warnOf(n.spent.add(time.Now(), s), "a used token could not be noted, so a restarted node would not know of it")
 }
 
 func (n *Node) forget(c *container) {

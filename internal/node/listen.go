@@ -41,8 +41,9 @@ func (n *Node) listen(hasContainers bool) (l listeners, err error) {
 	if err != nil {
 		return l, err
 	}
-	host, _, _ := net.SplitHostPort(n.settings.Address)
-	if ip := net.ParseIP(host); ip != nil && ip.IsUnspecified() {
+	ownHost, _, _ := net.SplitHostPort(n.settings.Address)
+	host := ownHost
+	if net.ParseIP(host).IsUnspecified() {
 		if host, err = os.Hostname(); err != nil {
 			return l, fmt.Errorf("this machine's name is unknown, so set %shostname: %w", prefix, err)
 		}
@@ -53,7 +54,6 @@ func (n *Node) listen(hasContainers bool) (l listeners, err error) {
 	if l.web, err = n.settings.listen(webAddressKey, n.settings.WebAddress, last.Web, false); err != nil {
 		return l, errors.Join(err, l.containers.Close())
 	}
-	ownHost, _, _ := net.SplitHostPort(n.settings.Address)
 	shuffleAddress := net.JoinHostPort(ownHost, strconv.Itoa(n.settings.Shuffle.Port))
 	if l.shuffle, err = n.settings.listen(shuffle.PortKey, shuffleAddress, last.Shuffle, false); err != nil {
 		return l, errors.Join(err, l.containers.Close(), l.web.Close())

@@ -56,10 +56,7 @@ func (s logSubjects) Status(container id.Container) (protocol.ContainerStatus, e
 }
 
 func (s logSubjects) Pace(container id.Container, stdoutBytes, stderrBytes int64) {
-	s.node.mu.Lock()
-	c := s.node.containers[container]
-	s.node.mu.Unlock()
-	if c != nil {
+	if c := s.node.find(container); c != nil {
 		c.ifRunning(func(p *shim.Container) { p.Pace(stdoutBytes, stderrBytes) })
 	}
 }

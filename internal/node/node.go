@@ -47,6 +47,7 @@ type Node struct {
 	layout   disk.Layout
 
 	state    *state
+	spent    *spentLog
 	files    *localize.Cache
 	launcher *launch.Launcher
 	shims    *shim.Pool
@@ -254,6 +255,7 @@ func (n *Node) close(cause error) {
 		n.work.Wait()
 		n.files.Close()
 		n.logs.Close()
+		n.spent.close()
 		n.state.close()
 		n.err = cause
 		close(n.done)

@@ -194,3 +194,42 @@ func TestStartRefuses(t *testing.T) {
 		t.Errorf("beside a damaged record, the node registered %v", c.registration.Containers)
 	}
 }
+
+func TestAStartIsAcknowledgedOnlyOnceRecorded(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	g := c.grant()
+	record := filepath.Join(c.settings.RecoveryDir, "containers", g.ID.String())
+	nodetest.Must(t, syscall.Mkfifo(record, 0o600)) // whose writer waits for a reader, as for a slow disk
+	answered := make(chan error, 1)
+	go func() { answered <- start(c.client, c.sign(g), command("")) }()
+	c.await("the node has accepted it", func() bool { return len(c.live) == 1 })
+	if len(answered) > 0 {
+		t.Error("the start was acknowledged before its record was written")
+	}
+	nodetest.Read(t, record)
+	nodetest.Must(t, <-answered)
+	c.expect(g.ID, exit.Invalid, "no command")
+}
+
+func TestSpentTokensStartNothingAfterARestart(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	used, stopped, unused := c.grant(), c.grant(), c.grant()
+	nodetest.Must(t, stop(c.client, stopped.ID))
+	nodetest.Must(t, start(c.client, c.sign(used), command("true")))
+	c.expect(used.ID, exit.Success)
+	nodetest.Eventually(t, "the container is forgotten", func() bool {
+		records, _ := os.ReadDir(filepath.Join(c.settings.RecoveryDir, "containers"))
+		return len(records) == 0
+	})
+	nodetest.Must(t, c.node.Close())
+	c.with(func() { c.lease-- }) // a manager that never gave the node up renews its lease
+	c.startNode()
+	for want, g := range map[string]protocol.Grant{"already started": used, "stopped before": stopped} {
+		if err := start(c.client, c.sign(g), command("true")); !errors.Is(err, protocol.ErrBadToken) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	nodetest.Must(t, start(c.client, c.sign(unused), command("true")))
+}

@@ -123,6 +123,9 @@ func (n *Node) startContainers(m master, request *yarnpb.StartContainersRequest)
 	v, err := n.batch(items, true, func(now time.Time, i int) error {
 		return n.core.Start(now, items[i].grant, wire.DecodeLaunch(starts[i].GetContainerLaunchContext()))
 	})
+	for _, it := range items {
+		n.awaitRecord(it.grant.ID) // also for a repeat, whose refusal says that the container is here
+	}
 	return &yarnpb.StartContainersResponse{
 		ServicesMetaData: wire.Each(n.services, wire.EncodeServiceData), SucceededRequests: v.succeeded, FailedRequests: v.failed,
 	}, err

@@ -65,11 +65,13 @@ type Settings struct {
 func LoadSettings(config *conf.Config) (Settings, error) {
 	r := config.Reader()
 	conf.CheckSecurity(r)
-	host, temp := r.Host(prefix+"hostname", "127.0.0.1"), conf.TempDir(r)
+	// A node that listens beyond loopback must not tell other machines to find it there.
+	bindHost := r.Host(bindHostKey, "")
+	host, temp := r.Host(prefix+"hostname", cmp.Or(bindHost, "127.0.0.1")), conf.TempDir(r)
 	s := Settings{
 		Address:    r.Address(addressKey, net.JoinHostPort(host, "0")),
 		WebAddress: r.Address(webAddressKey, net.JoinHostPort(host, "8042")),
-		BindHost:   r.Host(bindHostKey, ""),
+		BindHost:   bindHost,
 		Manager:    conf.Dialable(conf.ManagerAddresses(r).Tracker),
 		Types:      conf.ResourceTypes(r),
 		Shuffle:    shuffle.ReadSettings(r),

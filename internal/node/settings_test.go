@@ -32,6 +32,9 @@ func TestSettings(t *testing.T) {
 	if err != nil || s.Capacity != (resource.Vector{4096, 3, 2, 3072}) || *s.Label != "fast" {
 		t.Errorf("got %+v, %v", s, err)
 	}
+	if s, err = load("nm.bind-host=0.0.0.0"); err != nil || s.Address != "0.0.0.0:0" {
+		t.Errorf("a node that listens everywhere is named after %q, %v", s.Address, err)
+	}
 	for _, bad := range []string{"resource.memory-mb=lots", "resource-type.vcores=-2", "resource-type.memory-mb=4GB", "address=a:b"} {
 		key, _, _ := strings.Cut(bad, "=")
 		if _, err := load("nm." + bad); err == nil || !strings.Contains(err.Error(), key) {

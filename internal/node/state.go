@@ -23,7 +23,7 @@ import (
 const format = 1
 
 // state is the recovery folder: the node's ports, and a record of each container
-// until the manager says to forget it.
+// until the manager says to forget it. The [spentLog] is there too.
 //
 // Records are never synced. They need only outlive the daemon, since a crash of
 // the machine ends the containers too.

@@ -50,6 +50,14 @@ const (
 	ForcefulShutdown                   // SIGKILL
 )
 
+// Check refuses a number that names no signal.
+func (s Signal) Check() error {
+	if s < ThreadDump || s > ForcefulShutdown {
+		return Refuse(ErrInvalid, "there is no container signal %d", s)
+	}
+	return nil
+}
+
 // ContainerSignal is a signal on its way to a container.
 type ContainerSignal struct {
 	ID     id.Container

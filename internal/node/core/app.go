@@ -97,6 +97,7 @@ func (n *Core) bar(now time.Time, barred id.Container) {
 	}
 	delete(a.spent, barred)
 	a.containers[barred] = c
+	n.emit(Bar(c.spent()))
 	n.announce(c)
 }
 
@@ -105,15 +106,22 @@ func (n *Core) drop(c *container) {
 	a := c.app
 	delete(a.containers, c.grant.ID)
 	if !c.phantom {
-		n.emit(Forget{ID: c.grant.ID})
+		n.emit(Forget(c.spent()))
 	}
-	if a.ended() {
-		return
+	if !a.ended() {
+		n.remember(a, c.spent())
 	}
+}
+
+func (c *container) spent() Spent {
+	return Spent{ID: c.grant.ID, Expires: c.grant.Expires, Exit: c.exit.Status, Barred: c.phantom}
+}
+
+func (n *Core) remember(a *app, s Spent) {
 	if a.spent == nil {
 		a.spent = map[id.Container]spentGrant{}
 	}
-	a.spent[c.grant.ID] = spentGrant{expiresMillis: c.grant.Expires.UnixMilli(), exit: c.exit.Status, phantom: c.phantom}
+	a.spent[s.ID] = spentGrant{expiresMillis: s.Expires.UnixMilli(), exit: s.Exit, phantom: s.Barred}
 	if len(a.spent) > n.config.MaxRemembered {
 		expiries := make([]int64, 0, len(a.spent))
 		for _, s := range a.spent {

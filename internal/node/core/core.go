@@ -59,7 +59,8 @@ func New(config Config) *Core {
 // Start accepts a container, or refuses it and changes nothing.
 func (n *Core) Start(now time.Time, grant protocol.Grant, launch protocol.Launch) error {
 	if n.leaving {
-		return protocol.Refuse(protocol.ErrInvalid, "node %v is shutting down", n.config.Node)
+		// The container is not at fault: whoever keeps asking hears of its end when the node has left.
+		return protocol.Refuse(protocol.ErrNotReady, "node %v is shutting down", n.config.Node)
 	}
 	// Reuse comes before a stale lease, so that a caller who retries across a
 	// registration learns that its container runs.
@@ -118,8 +119,8 @@ func (n *Core) Stop(now time.Time, container id.Container) error {
 
 // Signal passes a signal to a container. One that is not running ignores it.
 func (n *Core) Signal(signal protocol.ContainerSignal) error {
-	if signal.Signal < protocol.ThreadDump || signal.Signal > protocol.ForcefulShutdown {
-		return protocol.Refuse(protocol.ErrInvalid, "there is no container signal %d", signal.Signal)
+	if err := signal.Signal.Check(); err != nil {
+		return err
 	}
 	if c := n.find(signal.ID); c != nil && (c.state == running || c.state == killing) {
 		n.emit(Signal(signal))
@@ -196,6 +197,14 @@ func (n *Core) Adopt(grant protocol.Grant, verdict exit.Status) {
 func (n *Core) AdoptApp(application id.App, user string) {
 	a := n.app(application)
 	a.user, a.hasFolder = user, true
+}
+
+// AdoptSpent takes back a [Forget] or a [Bar] of an earlier daemon. It comes after
+// every [Core.Adopt], and before the first [Core.Next].
+func (n *Core) AdoptSpent(s Spent) {
+	if n.find(s.ID) == nil {
+		n.remember(n.app(s.ID.App()), s)
+	}
 }
 
 // Leave stops every container. The node then reports them and unregisters.

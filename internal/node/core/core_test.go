@@ -291,3 +291,9 @@ func play(t *testing.T, seed uint64) (effects []Effect) {
 		}
 	}
 }
+
+func TestALeavingNodeDoesNotBlameTheContainer(t *testing.T) {
+	r := newRig(t)
+	r.Leave()
+	r.start(nth(1), protocol.ErrNotReady)
+}

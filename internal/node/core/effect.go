@@ -1,6 +1,8 @@
 package core
 
 import (
+	"time"
+
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -30,8 +32,11 @@ type (
 	Resize struct{ Grant protocol.Grant }
 	// Clean removes a container's working folder. Answer with [Core.Cleaned].
 	Clean struct{ ID id.Container }
-	// Forget drops the record of an ended container.
-	Forget struct{ ID id.Container }
+	// Forget drops the record of an ended container, and keeps its grant as spent.
+	Forget Spent
+
+	// Bar keeps a grant as spent although its container never started.
+	Bar Spent
 	// RemoveApp removes the folder of an application that has no live container.
 	RemoveApp struct {
 		App  id.App
@@ -46,7 +51,17 @@ func (Signal) effect()    {}
 func (Resize) effect()    {}
 func (Clean) effect()     {}
 func (Forget) effect()    {}
+func (Bar) effect()       {}
 func (RemoveApp) effect() {}
+
+// Spent is a grant that must not start. Until it expires, a restarted node hands
+// it back to [Core.AdoptSpent].
+type Spent struct {
+	ID      id.Container
+	Expires time.Time
+	Exit    exit.Status
+	Barred  bool // it was stopped before it started
+}
 
 // Exit is how a container's processes ended.
 type Exit struct {
