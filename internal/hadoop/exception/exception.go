@@ -5,6 +5,7 @@ package exception
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
@@ -35,6 +36,10 @@ func Class(err error) string {
 	}
 	return "java.io.IOException"
 }
+
+// IsFault reports whether a class is one of Java's own, which a server throws
+// when it fails and not when it says no.
+func IsFault(class string) bool { return strings.HasPrefix(class, "java.") }
 
 // Refusal returns the refusal that a received exception stands for.
 func Refusal(class, message string) *protocol.Refusal {

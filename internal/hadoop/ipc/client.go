@@ -68,8 +68,8 @@ func (c *Client) call(ctx context.Context, protocol, method string, req, resp pr
 		return fmt.Errorf("connect to %s: %w", c.address, err)
 	}
 	answer, err := conn.roundTrip(ctx, protocol, method, req)
-	if err == nil && answer.refusal != nil {
-		return answer.refusal // the server's own words, which are meant for the user
+	if err == nil && answer.exception != nil {
+		return answer.exception // the server's own words, which are meant for the user
 	}
 	if err == nil {
 		_, err = decodePart(answer.body, resp)

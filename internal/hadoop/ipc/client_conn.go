@@ -34,8 +34,8 @@ type clientConn struct {
 }
 
 type answer struct {
-	body    []byte
-	refusal error
+	body      []byte
+	exception error
 }
 
 func (c *clientConn) sound() bool {
@@ -159,7 +159,7 @@ func (c *clientConn) readAnswers() {
 		}
 		a := answer{body: body}
 		if header.GetStatus() != ipcpb.RpcResponseHeader_SUCCESS {
-			a.refusal = refusalIn(header)
+			a.exception = exceptionIn(header)
 		}
 		if answered := c.take(int32(header.GetCallId())); answered != nil {
 			answered <- a
@@ -182,7 +182,7 @@ func (c *clientConn) readAnswer(limitBytes int) (header *ipcpb.RpcResponseHeader
 func fatalIn(h *ipcpb.RpcResponseHeader) error {
 	switch h.GetErrorDetail() {
 	case ipcpb.RpcResponseHeader_FATAL_UNAUTHORIZED, ipcpb.RpcResponseHeader_FATAL_VERSION_MISMATCH:
-		return refusalIn(h)
+		return exceptionIn(h)
 	default:
 		return fmt.Errorf("the server closed the connection: %s", h.GetErrorMsg())
 	}

@@ -119,7 +119,7 @@ func (c *clientConn) askSASL(step *ipcpb.RpcSasl) (*ipcpb.RpcSasl, error) {
 	case err != nil:
 		return nil, err
 	case header.GetStatus() != ipcpb.RpcResponseHeader_SUCCESS:
-		return nil, refusalIn(header)
+		return nil, exceptionIn(header)
 	}
 	reply := new(ipcpb.RpcSasl)
 	_, err = decodePart(body, reply)

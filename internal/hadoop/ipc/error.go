@@ -15,6 +15,9 @@ var (
 	ErrNotServed = errors.New("method not served")
 	// ErrClosed matches the error of a call on a client that was closed.
 	ErrClosed = errors.New("client closed")
+	// ErrFault matches the answer of a server that failed in a call, through a
+	// full disk or a bug. It is no refusal: the call may have had its effect.
+	ErrFault = errors.New("the server failed")
 )
 
 // The exceptions that the transport raises by itself.
@@ -57,11 +60,21 @@ type notServed struct{ refusal *protocol.Refusal }
 func (e notServed) Error() string   { return e.refusal.Message }
 func (e notServed) Unwrap() []error { return []error{e.refusal, ErrNotServed} }
 
-// refusalIn returns the refusal that the header of an exception stands for.
-func refusalIn(h *ipcpb.RpcResponseHeader) error {
+// fault is the server's words for an [ErrFault].
+type fault string
+
+func (e fault) Error() string { return string(e) }
+func (fault) Unwrap() error   { return ErrFault }
+
+// exceptionIn returns the refusal or the fault that the header of an exception stands for.
+func exceptionIn(h *ipcpb.RpcResponseHeader) error {
 	message, _, _ := strings.Cut(h.GetErrorMsg(), "\n\tat ") // Hadoop appends a stack trace
-	refusal := exception.Refusal(h.GetExceptionClassName(), message)
-	switch h.GetExceptionClassName() {
+	class := h.GetExceptionClassName()
+	if class == classServer || exception.IsFault(class) {
+		return fault(message)
+	}
+	refusal := exception.Refusal(class, message)
+	switch class {
 	case classNoSuchMethod, classNoSuchProtocol:
 		return notServed{refusal}
 	case classRetriable:

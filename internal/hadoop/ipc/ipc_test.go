@@ -44,6 +44,8 @@ func newTestServer(t testing.TB, options ServerOptions) *testServer {
 		switch req.GetHost() {
 		case "refuse":
 			return nil, protocol.Refuse(protocol.ErrUnknownApp, "no such application")
+		case "fail":
+			return nil, errors.New("the disk is full")
 		case "panic":
 			panic("a bug")
 		case "nil":
@@ -158,11 +160,12 @@ func TestFailedCallsLeaveTheConnection(t *testing.T) {
 		cause      error
 	}{
 		{echo, "refuse", "no such application", protocol.ErrUnknownApp},
-		{echo, "panic", "internal error in echo", protocol.ErrInvalid},
+		{echo, "panic", "internal error in echo", ErrFault},
+		{echo, "fail", "the disk is full", ErrFault},
 		{Method[note, note]{"test.One", "absent"}, "", `method "absent" of test.One`, ErrNotServed},
 		{Method[note, note]{"test.None", "echo"}, "", `protocol "test.None"`, ErrNotServed},
 	} {
-		if _, err := say(t.Context(), c, tt.method, tt.text); !errors.Is(err, tt.cause) || !isRefusal(err) || !strings.Contains(err.Error(), tt.want) {
+		if _, err := say(t.Context(), c, tt.method, tt.text); !errors.Is(err, tt.cause) || isRefusal(err) == errors.Is(err, ErrFault) || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%v %q: got %v, want %q", tt.method, tt.text, err, tt.want)
 		}
 	}
