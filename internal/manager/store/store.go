@@ -7,6 +7,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -89,6 +90,9 @@ func (s *Store) lead(dir string, log *slog.Logger) error {
 	if err := s.tables.catchUp(snapshots); err != nil {
 		return err
 	}
+	if err := s.checkLog(snapshots); err != nil {
+		return err
+	}
 	address, transport := raft.NewInmemTransport(member)
 	members := raft.Configuration{Servers: []raft.Server{{ID: member, Address: address}}}
 	if err := raft.BootstrapCluster(config, s.log, s.log, snapshots, transport, members); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
@@ -112,16 +116,38 @@ func (s *Store) lead(dir string, log *slog.Logger) error {
 	}
 }
 
+// checkLog refuses a log that ends before the tables do. They would take its next
+// entries for ones that they hold, and drop writes that had been acknowledged.
+func (s *Store) checkLog(snapshots raft.SnapshotStore) error {
+	last, logErr := s.log.LastIndex()
+	list, listErr := snapshots.List()
+	if len(list) > 0 {
+		last = max(last, list[0].Index)
+	}
+	if err := cmp.Or(logErr, listErr); err != nil || last >= s.tables.applied {
+		return err
+	}
+	return errors.New("raft.db is missing, or is older than state.db: restore the whole folder from one backup, or name an empty one")
+}
+
 // Commit applies writes together, and returns once they are durable and readable.
 func (s *Store) Commit(writes []Write) error {
 	entry, err := proto.Marshal(encodeBatch(writes))
 	if err != nil {
 		return err
 	}
-	if err := s.raft.Apply(entry, patience).Error(); err != nil {
+	// Raft would queue the entry all the same, and never answer.
+	if s.raft.State() == raft.Shutdown {
+		return errors.New("the manager's store is closed")
+	}
+	switch err := s.raft.Apply(entry, patience).Error(); {
+	case err == nil:
+		return nil
+	case errors.Is(err, raft.ErrNotLeader): // a lone member steps down only when its log fails
+		return errors.New("the manager has not been able to write to its store since an earlier failure, which its log names (is its disk full?)")
+	default:
 		return fmt.Errorf("the manager cannot write to its store (is its disk full?): %w", err)
 	}
-	return nil
 }
 
 func encodeBatch(writes []Write) *storepb.Batch {
@@ -151,7 +177,7 @@ func (s *Store) Scan(table Table, order Order, visit func(key, value []byte) boo
 	return s.tables.scan(table, order, visit)
 }
 
-// Close closes the store.
+// Close closes the store. No commit may be under way.
 func (s *Store) Close() error {
 	var errs []error
 	if s.raft != nil {

@@ -125,3 +125,14 @@ func TestASecondManagerIsRefused(t *testing.T) {
 		t.Errorf("Open = %v", err)
 	}
 }
+
+func TestTablesWithoutTheirLogAreRefused(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	must(t, s.Commit([]Write{{table, []byte("k"), []byte("v")}}))
+	must(t, s.Close())
+	must(t, os.Remove(filepath.Join(dir, "raft.db")))
+	if _, err := Open(dir, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "raft.db is missing") {
+		t.Errorf("Open = %v", err)
+	}
+}
