@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
@@ -15,6 +16,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/remote"
 )
 
 // startMaster has a node start a master, through the same protocol as masters use
@@ -45,7 +47,7 @@ func (m *Manager) launch(order core.StartMaster) error {
 	defer cancel()
 
 	unanswered := false
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for backoff := (remote.Backoff{Policy: conf.Retry{Interval: time.Second, MaxWait: remote.Forever}}); ; {
 		err := start(ctx, node, request)
 		_, refused := errors.AsType[*protocol.Refusal](err)
 		switch {
@@ -59,9 +61,7 @@ func (m *Manager) launch(order core.StartMaster) error {
 		default:
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !backoff.Wait(ctx) {
 			return err
 		}
 		if wanted, _ := ask(m, func(c *core.Core) bool { return c.Launching(grant.ID) }); !wanted {

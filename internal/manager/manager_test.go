@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,8 +17,11 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/remote"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
+	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
 // site is a manager's configuration folder, and the manager that runs on it.
@@ -253,5 +257,62 @@ func TestUnsafeSettingsAreRefused(t *testing.T) {
 		if err := newSite(t, property).start(); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), property.Key) {
 			t.Errorf("%s: got %v, want %q", property.Key, err, want)
 		}
+	}
+}
+
+func TestAPanicInTheCoreStopsTheManager(t *testing.T) {
+	s := newSite(t)
+	s.must(s.start())
+	app := s.submitUnmanaged("alice", func(*protocol.Submission) {}).GetApplicationSubmissionContext().GetApplicationId()
+	s.tell(func(c *core.Core) {
+		s.must(c.Kill(scheduler.User{Name: "alice"}, wire.DecodeApp(app), ""))
+		panic("a bug")
+	})
+	<-s.Done()
+	if _, err := s.Metrics(); !errors.Is(err, protocol.ErrNotReady) || !strings.Contains(s.Err().Error(), "a bug") {
+		t.Errorf("it answers %v, having stopped with %v", err, s.Err())
+	}
+	s.must(s.start())
+	if state := s.report("alice", app).GetYarnApplicationState(); state != yarnpb.YarnApplicationState_ACCEPTED {
+		t.Errorf("half a step left it %v", state)
+	}
+}
+
+func TestAFailedStoreSaysWhatHasChanged(t *testing.T) {
+	s := newSite(t)
+	s.must(s.start())
+	request := s.submitUnmanaged("alice", func(*protocol.Submission) {})
+	app := request.GetApplicationSubmissionContext().GetApplicationId()
+	s.must(s.ledger.Close())
+	_, err := rpc.ForceKillApplication.Call(t.Context(), s.as("alice"), &yarnpb.KillApplicationRequest{ApplicationId: app})
+	if !errors.Is(err, ipc.ErrFault) || !strings.Contains(err.Error(), "is in force") {
+		t.Errorf("a kill that was not stored: %v", err)
+	}
+}
+
+func TestANodeMustBeNamedSoThatOthersReachIt(t *testing.T) {
+	own := []net.Addr{&net.IPNet{IP: net.ParseIP("192.0.2.1")}}
+	for _, c := range []struct {
+		name, from string
+		ok         bool
+	}{
+		{"127.0.0.2", "127.0.0.1", true},
+		{"localhost", "192.0.2.1", true},
+		{"worker", "192.0.2.9", true},
+		{"127.0.0.1", "192.0.2.9", false},
+		{"localhost", "192.0.2.9", false},
+		{"0.0.0.0", "192.0.2.9", false},
+	} {
+		err := checkNodeName(c.name, net.ParseIP(c.from), func() ([]net.Addr, error) { return own, nil })
+		if (err == nil) != c.ok {
+			t.Errorf("%s from %s: %v", c.name, c.from, err)
+		}
+	}
+}
+
+func TestALaunchMayWaitForEver(t *testing.T) {
+	s := newSite(t, conf.Property{Key: "yarn.client.nodemanager-connect.max-wait-ms", Value: "-1"})
+	if s.must(s.start()); s.settings.launchWait != remote.Forever {
+		t.Errorf("it waits %v", s.settings.launchWait)
 	}
 }

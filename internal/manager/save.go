@@ -1,6 +1,8 @@
 package manager
 
 import (
+	"context"
+
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 )
 
@@ -10,6 +12,19 @@ type commit struct {
 	saves []core.Save
 	done  chan struct{}
 	err   error // set before done is closed
+}
+
+// wait returns once the commit is stored or has failed. A nil one has nothing to store.
+func (c *commit) wait(ctx context.Context) error {
+	if c == nil {
+		return nil
+	}
+	select {
+	case <-c.done:
+		return c.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // save adds an effect to the next commit. The caller holds m.mu.

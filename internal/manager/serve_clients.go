@@ -3,6 +3,7 @@ package manager
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
@@ -36,13 +37,20 @@ func (m *Manager) userOf(caller ipc.Caller) (scheduler.User, error) {
 	return m.settings.groups.user(caller.User), nil
 }
 
-// as runs a durable step on the caller's behalf.
+// as runs a durable step on the caller's behalf. Its change holds even if the store fails.
 func (m *Manager) as(ctx context.Context, caller ipc.Caller, input func(*core.Core, scheduler.User) error) error {
 	user, err := m.userOf(caller)
 	if err != nil {
 		return err
 	}
-	return m.durably(ctx, func(c *core.Core) error { return input(c, user) })
+	saving, err := m.step(func(c *core.Core) error { return input(c, user) })
+	if err != nil {
+		return err
+	}
+	if err := saving.wait(ctx); err != nil {
+		return fmt.Errorf("the change is in force, but a restart would undo it until it can be stored: %w", err)
+	}
+	return nil
 }
 
 // ifRetired replaces the core's "no such application" with answer, if the
@@ -70,7 +78,11 @@ func (m *Manager) submitApplication(ctx context.Context, caller ipc.Caller, req 
 	if _, err := token.ParseCredentials(s.Master.Credentials); err != nil {
 		return nil, protocol.Refuse(protocol.ErrInvalid, "the tokens for the application's master: %v", err)
 	}
-	return &yarnpb.SubmitApplicationResponse{}, m.as(ctx, caller, func(c *core.Core, user scheduler.User) error {
+	user, err := m.userOf(caller)
+	if err != nil {
+		return nil, err
+	}
+	return &yarnpb.SubmitApplicationResponse{}, m.durably(ctx, func(c *core.Core) error {
 		// Within the step, so that a late repeat cannot slip between the core and the history and run again.
 		switch record, retired, err := m.ledger.Find(s.ID); {
 		case err != nil:

@@ -2,6 +2,8 @@ package manager
 
 import (
 	"context"
+	"fmt"
+	"net"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
@@ -24,8 +26,12 @@ func (m *Manager) serveNodes(s *ipc.Server) {
 // registerNodeManager does not wait for the node's record to be stored: a full
 // disk must not keep nodes out, and losing the record costs only a shorter wait
 // for that node after a restart.
-func (m *Manager) registerNodeManager(ctx context.Context, _ ipc.Caller, req *yarnpb.RegisterNodeManagerRequest) (*yarnpb.RegisterNodeManagerResponse, error) {
+func (m *Manager) registerNodeManager(ctx context.Context, caller ipc.Caller, req *yarnpb.RegisterNodeManagerRequest) (*yarnpb.RegisterNodeManagerResponse, error) {
 	registration := m.codec.DecodeRegistration(req)
+	if err := checkNodeName(registration.Node.Host, caller.Remote.(*net.TCPAddr).IP, net.InterfaceAddrs); err != nil {
+		m.log.Warn("node refused", "error", err)
+		return wire.EncodeWelcome(protocol.Welcome{Action: protocol.Shutdown, Message: err.Error()}), nil
+	}
 	rack := m.settings.racks.Rack(ctx, registration.Node)
 	welcome, err := ask(m, func(c *core.Core) protocol.Welcome { return c.RegisterNode(registration, rack) })
 	answer := wire.EncodeWelcome(welcome)
@@ -34,6 +40,21 @@ func (m *Manager) registerNodeManager(ctx context.Context, _ ipc.Caller, req *ya
 		answer.NmTokenMasterKey = token.EncodeKey(m.keys.Node.Current())
 	}
 	return answer, err
+}
+
+// checkNodeName refuses a node on another machine whose name would lead everybody
+// to their own. Each master that was placed there would wait minutes to fail.
+func checkNodeName(host string, from net.IP, ownAddresses func() ([]net.Addr, error)) error {
+	if ip := net.ParseIP(host); from.IsLoopback() || host != "localhost" && !ip.IsLoopback() && !ip.IsUnspecified() {
+		return nil
+	}
+	own, _ := ownAddresses()
+	for _, address := range own {
+		if network, ok := address.(*net.IPNet); ok && network.IP.Equal(from) {
+			return nil
+		}
+	}
+	return fmt.Errorf("the node at %v calls itself %s, where no other machine can reach it: set yarn.nodemanager.hostname to its name, or to 0.0.0.0", from, host)
 }
 
 func (m *Manager) nodeHeartbeat(_ context.Context, _ ipc.Caller, req *yarnpb.NodeHeartbeatRequest) (*yarnpb.NodeHeartbeatResponse, error) {

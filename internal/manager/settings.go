@@ -6,6 +6,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/remote"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 	"github.com/bobbin-cluster/bobbin/internal/topology"
@@ -50,7 +51,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		groups:     loadGroups(r),
 		keptApps:   int(r.Int("yarn.resourcemanager.state-store.max-completed-applications", 100_000, 0, math.MaxInt32)),
 		listedApps: int(r.Int("yarn.resourcemanager.max-completed-applications", 1000, 0, math.MaxInt32)),
-		launchWait: r.Interval("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute),
+		launchWait: remote.NodeRetryPolicy(r).MaxWait,
 	}
 	if key := "yarn.resourcemanager.ha.enabled"; r.Bool(key, false) {
 		r.Fail(key, "several managers would each run a cluster of their own: set it to false, and start one")

@@ -3,6 +3,8 @@ package manager
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
@@ -10,7 +12,7 @@ import (
 
 // step runs one step of the core. It returns input's error, and the commit that
 // holds the step's saves, or nil if there were none.
-func (m *Manager) step(input func(*core.Core) error) (*commit, error) {
+func (m *Manager) step(input func(*core.Core) error) (saving *commit, err error) {
 	var notices []core.Notice
 	defer func() {
 		// After the lock is released, so that a slow log slows only this call.
@@ -23,10 +25,13 @@ func (m *Manager) step(input func(*core.Core) error) (*commit, error) {
 	if m.ctx.Err() != nil {
 		return nil, errClosed
 	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			saving, err = nil, m.abdicate(cause)
+		}
+	}()
 	m.core.Advance(time.Now())
-	err := input(m.core)
-
-	var saving *commit
+	err = input(m.core)
 	for _, effect := range m.core.Drain() {
 		switch e := effect.(type) {
 		case core.Save:
@@ -47,6 +52,16 @@ func (m *Manager) step(input func(*core.Core) error) (*commit, error) {
 	return saving, err
 }
 
+// abdicate stops a manager whose core has panicked. Half a step leaves the books
+// wrong for everybody, while the store and the nodes are still right. The caller
+// holds m.mu, so no other step sees the damage.
+func (m *Manager) abdicate(cause any) error {
+	m.log.Error("a step panicked", "panic", cause, "stack", string(debug.Stack()))
+	err := fmt.Errorf("the manager has stopped on an internal error (%v): start it again, and it recovers from its store", cause)
+	m.stop(err)
+	return err
+}
+
 // do runs a step whose answer need not wait for the store.
 func (m *Manager) do(input func(*core.Core) error) error {
 	_, err := m.step(input)
@@ -56,15 +71,10 @@ func (m *Manager) do(input func(*core.Core) error) error {
 // durably runs a step, and returns once what it changed is stored.
 func (m *Manager) durably(ctx context.Context, input func(*core.Core) error) error {
 	saving, err := m.step(input)
-	if err != nil || saving == nil {
+	if err != nil {
 		return err
 	}
-	select {
-	case <-saving.done:
-		return saving.err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return saving.wait(ctx)
 }
 
 // ask runs a step that cannot be refused, and returns its answer.

@@ -235,3 +235,12 @@ func TestOnlyThoseAllowedChangeAnApplication(t *testing.T) {
 	r.wantRefusal(r.Kill(bob, app, ""), protocol.ErrDenied, "bob")
 	r.wantRefusal(r.AddLabels(alice, nil), protocol.ErrDenied, "yarn.admin.acl")
 }
+
+func TestUnknownNumbersAreNotPassedOn(t *testing.T) {
+	r := newRig(t)
+	r.join("a", 4096)
+	master := r.run()
+	r.wantRefusal(r.FinishMaster(master.ID.Attempt, protocol.Farewell{Outcome: 99}), protocol.ErrInvalid, "final status 99")
+	r.wantRefusal(r.Signal(scheduler.User{}, protocol.ContainerSignal{ID: master.ID, Signal: 99}), protocol.ErrInvalid, "signal 99")
+	r.wantApp(master.ID.App(), protocol.AppRunning)
+}

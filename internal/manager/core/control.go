@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -95,7 +96,7 @@ func (c *Core) SetExpiry(user scheduler.User, appID id.App, at time.Time) (time.
 // Signal has a container's node send it a signal.
 func (c *Core) Signal(user scheduler.User, s protocol.ContainerSignal) error {
 	a, err := c.appFor(user, s.ID.App())
-	if err != nil {
+	if err := cmp.Or(err, s.Signal.Check()); err != nil {
 		return err
 	}
 	k := a.containers[s.ID]

@@ -198,6 +198,10 @@ func (c *Core) FinishMaster(attemptID id.Attempt, farewell protocol.Farewell) er
 	if err != nil {
 		return err
 	}
+	// A number that Java does not know would spoil every listing that held it.
+	if farewell.Outcome > protocol.Ended {
+		return protocol.Refuse(protocol.ErrInvalid, "there is no final status %d", farewell.Outcome)
+	}
 	// A verdict is worth more than a link, so a bad link does not refuse it.
 	if farewell.TrackingURL != "" && len(farewell.TrackingURL) <= maxURLBytes {
 		t.report().Endpoint.TrackingURL = farewell.TrackingURL
