@@ -21,14 +21,14 @@ func (l Layout) RemoveApp(user string, app id.App) error { return l.remove(appPa
 func (l Layout) remove(path string) error {
 	var errs []error
 	for _, local := range l.Local {
-		errs = append(errs, removeIn(local, path))
+		errs = append(errs, RemoveIn(local, path))
 	}
 	return errors.Join(errs...)
 }
 
-// removeIn never leaves dir, even if a container has put a link in place of one
-// of the folders on the way to path.
-func removeIn(dir, path string) error {
+// RemoveIn removes path from dir, read-only folders and all. It never leaves dir,
+// even if a container has put a link in place of one of the folders on the way.
+func RemoveIn(dir, path string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
