@@ -39,7 +39,7 @@ func BenchmarkTeraSort(b *testing.B) {
 			for i := range 10 {
 				line[i] = byte(' ' + random.IntN(95))
 			}
-			w.Write(line)
+			_, _ = w.Write(line)
 		}
 	})
 	c.race("sort", func() {
@@ -62,8 +62,7 @@ func BenchmarkWordCount(b *testing.B) {
 	c.write("text", func(w *bufio.Writer) {
 		for i, size := 1, 0; size < int(*scale*(256<<20)); i++ {
 			word := words[zipf.Uint64()]
-			w.Write(word)
-			w.WriteByte(" \n"[i%12/11])
+			fmt.Fprintf(w, "%s%c", word, " \n"[i%12/11])
 			size += len(word) + 1
 		}
 	})
@@ -225,6 +224,7 @@ func (c *jobCluster) run(name string, args ...string) string {
 	return string(out)
 }
 
+// write makes a file. The writer keeps its first error, so fill need not check.
 func (c *jobCluster) write(name string, fill func(*bufio.Writer)) {
 	file, err := os.Create(name)
 	c.must(err)

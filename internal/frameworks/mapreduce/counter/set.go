@@ -1,6 +1,7 @@
 package counter
 
 import (
+	"maps"
 	"strings"
 	"sync"
 )
@@ -56,10 +57,8 @@ func (s *Set) add(id ID, n int64) {
 func (s *Set) Values() Values {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	values := make(Values, len(s.values))
-	for id, n := range s.values {
-		values[id] = n
-	}
+	values := Values{}
+	maps.Copy(values, s.values)
 	return values
 }
 

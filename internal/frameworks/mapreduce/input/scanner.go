@@ -144,7 +144,10 @@ func (s *Scanner) fixed(n int) []byte {
 }
 
 func (s *Scanner) peek(n int) []byte {
-	for len(s.buf)-s.pos < n && s.fill() {
+	for len(s.buf)-s.pos < n {
+		if !s.fill() {
+			break
+		}
 	}
 	end := min(s.pos+n, len(s.buf))
 	return s.buf[s.pos:end:end]
@@ -157,11 +160,10 @@ func (s *Scanner) fill() bool {
 		return false
 	}
 	if unread := s.buf[s.pos:]; len(s.buf) == cap(s.buf) {
-		buf := s.buf
-		if cap(buf) < readBufferBytes || len(unread) > cap(buf)/2 && cap(buf) < s.maxBytes+readBufferBytes {
-			buf = make([]byte, 0, min(max(4*cap(buf), firstBufferBytes), s.maxBytes+readBufferBytes+len(s.delimiter)))
+		if cap(s.buf) < readBufferBytes || len(unread) > cap(s.buf)/2 && cap(s.buf) < s.maxBytes+readBufferBytes {
+			s.buf = make([]byte, 0, min(max(4*cap(s.buf), firstBufferBytes), s.maxBytes+readBufferBytes+len(s.delimiter)))
 		}
-		s.buf = append(buf[:0], unread...)
+		s.buf = append(s.buf[:0], unread...)
 		s.base, s.searched, s.pos = s.offset(), s.searched-s.pos, 0
 	}
 	s.lf, s.cr = -1, -1

@@ -3,6 +3,7 @@ package sorter
 import (
 	"bytes"
 	"math"
+	"slices"
 )
 
 // Merging says how runs are merged.
@@ -47,7 +48,7 @@ func (m Merging) Merge(store *Store, runs []Run) (*Merger, error) {
 }
 
 func (m Merging) fit(a, b []Run) bool {
-	all := append(a[:len(a):len(a)], b...)
+	all := slices.Concat(a, b)
 	return m.reach(all) == len(all)
 }
 

@@ -1,10 +1,10 @@
 package streaming
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,7 +23,6 @@ import (
 const (
 	mustExitZeroKey = "stream.non.zero.exit.is.failure"
 
-	pipeBytes = 64 << 10
 	// stderrGrace is how long standard error is read after a command's end, if a daemon holds it open.
 	stderrGrace = 2 * time.Second
 )
@@ -42,7 +41,7 @@ type process struct {
 
 // run starts the command, feeds it and collects its lines. What counts is how it
 // exits and what it wrote, and never whether it read all that it was fed.
-func (c *command) run(t *task.Task, part *input.Part, feed func(*bufio.Writer), collect func(line []byte) error) error {
+func (c *command) run(t *task.Task, part *input.Part, feed func(io.Writer), collect func(line []byte) error) error {
 	p, err := c.start(t, part)
 	if err != nil {
 		return fmt.Errorf("the %s `%s` could not start: %w", c.role, c.line, err)
@@ -53,9 +52,7 @@ func (c *command) run(t *task.Task, part *input.Part, feed func(*bufio.Writer), 
 
 	var pumps sync.WaitGroup
 	pumps.Go(func() {
-		w := bufio.NewWriterSize(p.stdin, pipeBytes)
-		feed(w)
-		w.Flush()
+		feed(p.stdin)
 		p.stdin.Close()
 	})
 	log := reporter{task: t, prefix: c.reporterPrefix}

@@ -39,7 +39,7 @@ func loadRunner(c task.Config, r *conf.Reader) *runner {
 	if limit := int(r.Int("stream.jobconf.truncate.limit", -1, -1, 1<<31-1)); limit >= 0 {
 		run.truncateBytes = min(limit, maxVariableBytes)
 	}
-	for _, pair := range strings.Fields(r.String("stream.addenvironment", "")) {
+	for pair := range strings.FieldsSeq(r.String("stream.addenvironment", "")) {
 		if strings.Contains(pair, "=") {
 			run.variables = append(run.variables, pair)
 		}

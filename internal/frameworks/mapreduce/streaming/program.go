@@ -1,8 +1,8 @@
 package streaming
 
 import (
-	"bufio"
 	"bytes"
+	"io"
 	"math"
 	"net/url"
 	"strconv"
@@ -15,6 +15,8 @@ import (
 const (
 	mapInputKey   = "stream.map.input"
 	comparatorKey = "mapreduce.job.output.key.comparator.class"
+
+	pipeBytes = 60 << 10 // of one write to a command: a little less than a pipe holds
 )
 
 // job is a streaming job's configuration. A command that is nil is the identity.
@@ -167,16 +169,19 @@ func (j *job) reduceWith(c *command) func(*task.Task, *task.Groups, task.Emit) e
 
 // feed reads every record, even once the command has stopped reading. The counters,
 // and whether damage is noticed, then do not depend on when it did.
-func (p protocol) feed(next func() (key, value []byte, ok bool), keys bool) func(*bufio.Writer) {
-	return func(w *bufio.Writer) {
+func (p protocol) feed(next func() (key, value []byte, ok bool), keys bool) func(io.Writer) {
+	return func(stdin io.Writer) {
+		var lines []byte
 		for key, value, ok := next(); ok; key, value, ok = next() {
 			if keys {
-				w.Write(key)
-				w.Write(p.separator)
+				lines = append(append(lines, key...), p.separator...)
 			}
-			w.Write(value)
-			w.WriteByte('\n')
+			if lines = append(append(lines, value...), '\n'); len(lines) >= pipeBytes {
+				_, _ = stdin.Write(lines)
+				lines = lines[:0]
+			}
 		}
+		_, _ = stdin.Write(lines)
 	}
 }
 

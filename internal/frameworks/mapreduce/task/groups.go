@@ -2,6 +2,7 @@ package task
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/counter"
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/sorter"
@@ -46,7 +47,7 @@ func (g *Groups) NextKey() ([]byte, bool) {
 		return nil, false
 	}
 	g.open()
-	return g.key[:len(g.key):len(g.key)], true
+	return slices.Clip(g.key), true
 }
 
 // NextValue returns the group's next value.
