@@ -13,7 +13,7 @@ import (
 // varints, in memory as on disk.
 type Record struct {
 	raw            []byte
-	keyAt, valueAt int
+	keyAt, valueAt uint32 // with int, a Record would be too large for the compiler to keep in registers
 }
 
 // Key returns the key.
@@ -58,7 +58,7 @@ func parse(b []byte) (Record, bool) {
 	if end > len(b) {
 		return Record{}, false
 	}
-	return Record{b[:end:end], keyAt, valueAt}, true
+	return Record{b[:end:end], uint32(keyAt), uint32(valueAt)}, true
 }
 
 // A prefix is a number that orders keys as their first bytes do: prefixBytes of
