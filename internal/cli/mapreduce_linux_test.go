@@ -175,8 +175,9 @@ func TestMapReduce(t *testing.T) {
 		m.bobbin("mapreduce", "wordcount", "-D", uber+"maxmaps=199", "many", "out4").exits(0).says("uber mode : false").says(`splits:\d\d?\n`)
 	})
 	job("no reducers, and shipped files", func(m mapReduce) {
-		m.write("first.sh", "#!/bin/sh\r\ncut -d' ' -f2\r\n", 0o644)
-		m.bobbin("mapreduce", "streaming", "-D", "mapreduce.job.ubertask.enable=false", "-files", "first.sh#second", "-input", "in/[01]", "-output", "deep/out",
+		m.write("first.sh", "#!/bin/sh\r\ncut -d' ' -f$(cat lib/field)\r\n", 0o644)
+		m.write("lib/field", "2", 0o644)
+		m.bobbin("mapreduce", "streaming", "-D", "mapreduce.job.ubertask.enable=false", "-files", "first.sh#second,li*", "-input", "in/[01]", "-output", "deep/out",
 			"-mapper", "./second", "-numReduceTasks", "0").exits(0).says(" map 100% reduce 0%")
 		if got := m.files("deep/out"); !maps.Equal(got, map[string]string{"_SUCCESS": "", "part-00000": "w0\t\n", "part-00001": "w1\t\n"}) {
 			m.Fatalf("%q", got)

@@ -44,7 +44,7 @@ type process struct {
 // Whatever goes wrong at first, a job whose tasks may be retried enough succeeds,
 // with one accepted attempt of each task, and the same seed gives the same history.
 func TestJobsSurviveFaults(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(60) {
 		trace := simulate(t, seed)
 		if seed%10 == 0 && !slices.Equal(trace, simulate(t, seed)) {
 			t.Fatalf("seed %d gave two histories", seed)

@@ -138,7 +138,8 @@ func (s *submission) passS3Keys(layout task.Layout) {
 
 // shipAll lists the files for the tasks' working folders in the plan.
 func (s *submission) shipAll(ctx context.Context, plan *pb.Plan) error {
-	entries := slices.Concat(s.Archives, s.Files)
+	archives := expand(s.Archives)
+	entries := slices.Concat(archives, expand(s.Files))
 	if s.Executable != "" {
 		plan.Executable = new(executableName)
 		entries = append(entries, s.Executable+"#"+executableName)
@@ -148,13 +149,25 @@ func (s *submission) shipAll(ctx context.Context, plan *pb.Plan) error {
 		if err != nil {
 			return fmt.Errorf("cannot ship %q: %w", entry, err)
 		}
-		file.Unpack = i < len(s.Archives)
+		file.Unpack = i < len(archives)
 		plan.Files = append(plan.Files, job.EncodeFile(file))
 	}
 	// A clash of names would otherwise show only when the first task starts.
 	c := job.Command(plan, job.TaskCommand)
 	_, err := launch.Build(c.Args, c.Env, c.Files)
 	return err
+}
+
+// expand replaces each local glob with its matches, as no shell does inside a list.
+func expand(entries []string) (expanded []string) {
+	for _, entry := range entries {
+		matches, _ := filepath.Glob(entry)
+		if _, err := os.Lstat(entry); err == nil || len(matches) == 0 {
+			matches = []string{entry}
+		}
+		expanded = append(expanded, matches...)
+	}
+	return expanded
 }
 
 // ship reads LOCATION or LOCATION#NAME. A local file is copied into dir, so that
