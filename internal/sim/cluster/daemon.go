@@ -41,6 +41,9 @@ func (m *machine) boot() {
 		}
 		d.notice(c)
 	}
+	for _, spent := range m.spent {
+		d.core.AdoptSpent(spent)
+	}
 	d.step(func() {})
 }
 
@@ -94,6 +97,9 @@ func (d *daemon) carryOut(effect core.Effect) {
 		d.soon(func() { d.core.Cleaned(e.ID) })
 	case core.Forget:
 		delete(d.containers, e.ID)
+		d.spent = append(d.spent, core.Spent(e))
+	case core.Bar:
+		d.spent = append(d.spent, core.Spent(e))
 	case core.RemoveApp:
 		delete(d.apps, e.App)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/core"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
@@ -20,11 +21,13 @@ type machine struct {
 	rack     string
 	capacity resource.Vector
 	host     host
-	gone     bool // it crashed, and will not return
+	grants   []protocol.Grant // all that it has ever started
+	gone     bool             // it crashed, and will not return
 
 	daemon     *daemon
 	containers map[id.Container]*container
 	apps       map[id.App]string // those with a folder here, and their users
+	spent      []core.Spent
 	masters    []*master
 }
 
@@ -69,6 +72,7 @@ func (m *machine) launch(c *container) {
 	}
 	m.started[c.grant.ID], c.process = true, &process{host: &m.host}
 	m.tally.Containers++
+	m.grants = append(m.grants, c.grant)
 	var used resource.Vector
 	for _, other := range m.containers {
 		if other.alive() {
@@ -112,6 +116,14 @@ func (m *machine) crashMaster() {
 	}
 }
 
+// replay presents a token that was used before, as a faulty master might.
+func (m *machine) replay() {
+	if len(m.grants) > 0 {
+		grant := m.grants[m.random.IntN(len(m.grants))]
+		m.startFrom(&process{host: &m.host}, grant, protocol.Launch{Command: []string{"again"}}, m.stormy, func(error) {})
+	}
+}
+
 // crashDaemon leaves the containers running.
 func (m *machine) crashDaemon(outage time.Duration) {
 	if !m.daemon.process.dead {
@@ -119,6 +131,7 @@ func (m *machine) crashDaemon(outage time.Duration) {
 		m.tally.DaemonCrashes++
 		m.daemon.process.dead = true
 		m.After(outage, m.boot)
+		m.After(outage+m.upTo(time.Second), m.replay)
 	}
 }
 
