@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"net"
 	"os"
 	"strconv"
 
 	"github.com/bobbin-cluster/bobbin/internal/local/folder"
+	"github.com/bobbin-cluster/bobbin/internal/port"
 )
 
 const (
@@ -86,8 +86,8 @@ func (p *ports) settle(nodes int, random bool) error {
 		all = append(all, &p.Nodes[i].Containers, &p.Nodes[i].Web)
 	}
 	// Each is held until all are settled, so that none is chosen twice.
-	for _, port := range all {
-		l, err := claim(port, random)
+	for _, number := range all {
+		l, err := claim(number, random)
 		if err != nil {
 			return err
 		}
@@ -96,24 +96,19 @@ func (p *ports) settle(nodes int, random bool) error {
 	return nil
 }
 
-func claim(port *int, random bool) (l net.Listener, err error) {
-	if *port != 0 {
-		if l, err = net.Listen("tcp", address(*port)); err == nil {
+func claim(number *int, random bool) (net.Listener, error) {
+	if *number != 0 {
+		if l, err := net.Listen("tcp", address(*number)); err == nil {
 			return l, nil
 		} else if !random {
-			return nil, fmt.Errorf("port %d is not free (%w): stop what is using it, or pass --random-ports", *port, err)
+			return nil, fmt.Errorf("port %d is not free (%w): stop what is using it, or pass --random-ports", *number, err)
 		}
 	}
-	// The kernel's own choice would lie in the range that outgoing connections
-	// use, where any of them might take it while the cluster is down.
-	const low, high, tries = 10_000, 32_768, 100
-	for range tries {
-		*port = low + rand.IntN(high-low)
-		if l, err = net.Listen("tcp", address(*port)); err == nil {
-			return l, nil
-		}
+	l, err := port.ListenAny(loopback)
+	if err == nil {
+		*number = port.Of(l)
 	}
-	return nil, fmt.Errorf("found no free port: %w", err)
+	return l, err
 }
 
-func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
+func address(number int) string { return net.JoinHostPort(loopback, strconv.Itoa(number)) }

@@ -106,6 +106,9 @@ func startCluster(t testing.TB) *cluster {
 	return c
 }
 
+// startNode starts the cluster's node. A test that starts a second one in this
+// process must not be parallel: another test's fork would hold the first one's
+// ports and locks from the fork until the exec.
 func (c *cluster) startNode() {
 	c.t.Helper()
 	var err error

@@ -11,6 +11,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
+	"github.com/bobbin-cluster/bobbin/internal/port"
 )
 
 type listeners struct{ containers, web, shuffle net.Listener }
@@ -22,9 +23,9 @@ func (l listeners) close() {
 }
 
 // bound returns where the node listens for one of its addresses.
-func (s Settings) bound(address string) (host, port string) {
-	host, port, _ = net.SplitHostPort(address)
-	return cmp.Or(s.BindHost, host), port
+func (s Settings) bound(address string) (host, number string) {
+	host, number, _ = net.SplitHostPort(address)
+	return cmp.Or(s.BindHost, host), number
 }
 
 func (s Settings) checkListen() error {
@@ -67,9 +68,9 @@ func (n *Node) listen(hasContainers bool) (l listeners, err error) {
 	return l, err
 }
 
-func (s Settings) listen(key, address string, lastPort int32, mustKeep bool) (net.Listener, error) {
-	host, port := s.bound(address)
-	if port == "0" && lastPort != 0 {
+func (s Settings) listen(key, address string, lastPort int32, mustKeep bool) (l net.Listener, err error) {
+	host, number := s.bound(address)
+	if number == "0" && lastPort != 0 {
 		l, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(int(lastPort))))
 		if err == nil {
 			return l, nil
@@ -77,11 +78,15 @@ func (s Settings) listen(key, address string, lastPort int32, mustKeep bool) (ne
 			return nil, fmt.Errorf("the node's containers are known by its last port, so free that port, or set another in %s to give them up: %w", key, err)
 		}
 	}
-	l, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if number == "0" {
+		l, err = port.ListenAny(host)
+	} else {
+		l, err = net.Listen("tcp", net.JoinHostPort(host, number))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: set %s to a free port of this machine, or to port 0 for any", err, key)
 	}
 	return l, nil
 }
 
-func portOf(l net.Listener) int32 { return int32(l.Addr().(*net.TCPAddr).Port) }
+func portOf(l net.Listener) int32 { return int32(port.Of(l)) }

@@ -201,7 +201,6 @@ func TestResizeByEitherRoute(t *testing.T) {
 }
 
 func TestPacedOutputWaitsForItsReaderAcrossARestart(t *testing.T) {
-	t.Parallel()
 	const totalBytes = 3 * launch.PaceWindowBytes
 	c := startCluster(t)
 	container := c.run(fmt.Sprint("head -c ", totalBytes, " /dev/zero"), protocol.Variable{Name: "BOBBIN_PACED_OUTPUT", Value: "1"})

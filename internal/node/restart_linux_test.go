@@ -109,7 +109,6 @@ func TestContainersInheritNothingAndOutliveTheBinary(t *testing.T) {
 }
 
 func TestNodeOutlastsItsManager(t *testing.T) {
-	t.Parallel()
 	c := startCluster(t)
 	container, stale := c.run("echo up; sleep 600"), c.grant()
 	c.server.Close()
@@ -130,7 +129,6 @@ func TestNodeOutlastsItsManager(t *testing.T) {
 }
 
 func TestShutdownWithoutAManagerLeavesTheNewsForTheNextDaemon(t *testing.T) {
-	t.Parallel()
 	c := startCluster(t)
 	container := c.run("echo up; sleep 600")
 	c.server.Close()
@@ -154,7 +152,6 @@ func TestManagerShutsTheNodeDown(t *testing.T) {
 }
 
 func TestStartRefuses(t *testing.T) {
-	t.Parallel()
 	c := startCluster(t)
 	refused := func(settings node.Settings, want string) {
 		t.Helper()
@@ -213,7 +210,6 @@ func TestAStartIsAcknowledgedOnlyOnceRecorded(t *testing.T) {
 }
 
 func TestSpentTokensStartNothingAfterARestart(t *testing.T) {
-	t.Parallel()
 	c := startCluster(t)
 	used, stopped, unused := c.grant(), c.grant(), c.grant()
 	nodetest.Must(t, stop(c.client, stopped.ID))
