@@ -267,4 +267,6 @@ func (h *hdfsFS) Blocks(ctx context.Context, file Info) ([]Block, error) {
 	return h.locator.blocks(ctx, file), context.Cause(ctx)
 }
 
+func (*hdfsFS) Sync(context.Context, string) error { return nil }
+
 func (*hdfsFS) AtomicRename() bool { return true }

@@ -19,6 +19,9 @@ const (
 // localBlockBytes is the default of Hadoop's fs.local.block.size.
 const localBlockBytes = 32 << 20
 
+// writeBackBytes is how much of a new file is sent to the disk at a time.
+const writeBackBytes = 8 << 20
+
 // Local is the machine's own file system, with any shared disk that is mounted in it.
 type Local struct{}
 
@@ -88,10 +91,42 @@ func (l Local) Create(ctx context.Context, path string) (io.WriteCloser, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &writer{ctx: ctx, to: f, finish: f.Close, discard: func() error {
+	return &writer{ctx: ctx, to: &eagerFile{file: f}, finish: f.Close, discard: func() error {
 		f.Close()
 		return os.Remove(path)
 	}}, nil
+}
+
+// eagerFile sends what is written on to the disk without waiting for it, which
+// leaves a Sync little to do.
+type eagerFile struct {
+	file                    *os.File
+	writtenBytes, sentBytes int64
+}
+
+func (e *eagerFile) Write(p []byte) (int, error) {
+	n, err := e.file.Write(p)
+	e.writtenBytes += int64(n)
+	// A page that is sent half full would have to be sent again.
+	if whole := e.writtenBytes - e.writtenBytes%writeBackBytes; whole > e.sentBytes {
+		startWriteBack(e.file, e.sentBytes, whole-e.sentBytes)
+		e.sentBytes = whole
+	}
+	return n, err
+}
+
+// Sync implements [FS]. It passes over what this user may not read, and what its
+// file system cannot sync, as some cannot a folder.
+func (Local) Sync(_ context.Context, path string) error {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err == nil {
+		defer f.Close()
+		err = f.Sync()
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return err
 }
 
 // MkdirAll implements [FS].

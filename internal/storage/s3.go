@@ -177,6 +177,8 @@ func (*s3FS) Blocks(context.Context, Info) ([]Block, error) { return nil, nil }
 
 func (*s3FS) AtomicRename() bool { return false }
 
+func (*s3FS) Sync(context.Context, string) error { return nil }
+
 func (s *s3FS) location(path string) string { return "s3a://" + s.bucket + path }
 
 // explain puts an error of the library's into words that a user can act on. What

@@ -24,6 +24,9 @@ type FS interface {
 	// The file is complete only if Close returns nil. To give it up, cancel ctx and
 	// then call Close: that, like any failure, leaves no part of it behind.
 	Create(ctx context.Context, path string) (io.WriteCloser, error)
+	// Sync makes a closed file, or the names in a folder, outlast a power cut. It
+	// does nothing where servers keep the data, and so decide that.
+	Sync(ctx context.Context, path string) error
 	// MkdirAll makes a folder and its parents.
 	MkdirAll(ctx context.Context, dir string) error
 	// Rename moves a file or folder into a folder that exists. It never replaces anything.

@@ -49,6 +49,27 @@ func TestLocalLinksAndPipes(t *testing.T) {
 	}
 }
 
+func TestLocalSync(t *testing.T) {
+	dir := localFolder(t)
+	file, piece := dir.Join("large").Path, strings.Repeat("0123456789", 500_000)
+	w, err := dir.FS.Create(t.Context(), file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, first := w.Write([]byte(piece))
+	_, second := w.Write([]byte(piece)) // starts the write-back
+	err = errors.Join(first, second, w.Close(), syscall.Mkfifo(dir.Join("pipe").Path, 0o600))
+	for _, name := range []string{"large", "pipe", "."} {
+		err = errors.Join(err, dir.FS.Sync(t.Context(), dir.Join(name).Path))
+	}
+	if data, _ := os.ReadFile(file); err != nil || string(data) != piece+piece {
+		t.Errorf("the file has %d bytes; error %v", len(data), err)
+	}
+	if err := dir.FS.Sync(t.Context(), dir.Join("absent").Path); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestResolve(t *testing.T) {
 	t.Chdir("/")
 	for _, test := range []struct{ defaultFS, location, want string }{

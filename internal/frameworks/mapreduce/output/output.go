@@ -83,6 +83,25 @@ func (f Folder) target() storage.Path {
 // DraftDir returns the folder in which an attempt writes.
 func (f Folder) DraftDir(attempt string) storage.Path { return f.work(f.Master).Join(attempt) }
 
+// Seal makes all that is in a draft's folder outlast a power cut. An attempt does
+// this before it reports success, since any later master may commit the draft unread.
+func Seal(ctx context.Context, dir storage.Path) error {
+	files, err := dir.FS.List(ctx, dir.Path)
+	for _, file := range files {
+		switch {
+		case err != nil:
+		case file.Dir:
+			err = Seal(ctx, dir.At(file.Path))
+		default:
+			err = dir.FS.Sync(ctx, file.Path)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return dir.FS.Sync(ctx, dir.Path)
+}
+
 // Open takes the work folder from the last master that had it, or else makes it.
 func (f Folder) Open(ctx context.Context) error {
 	own := f.work(f.Master)
@@ -112,7 +131,10 @@ func (f Folder) Prepare(ctx context.Context, drafts []Draft) error {
 	if err := f.mark(ctx); err != nil {
 		return err
 	}
-	return f.gather(ctx, drafts)
+	if err := f.gather(ctx, drafts); err != nil {
+		return err
+	}
+	return f.Final.FS.Sync(ctx, f.target().Path)
 }
 
 // Publish makes the output folder, after a Prepare by this master or an earlier one.
@@ -121,8 +143,10 @@ func (f Folder) Publish(ctx context.Context, drafts []Draft) error {
 		err := f.Final.FS.Rename(ctx, f.target().Path, f.Final.Path)
 		if errors.Is(err, fs.ErrExist) {
 			return errExists(f.Final)
+		} else if err != nil {
+			return err
 		}
-		return err
+		return f.Final.FS.Sync(ctx, f.Final.Join("..").Path)
 	}
 	if err := f.Final.FS.MkdirAll(ctx, f.Final.Path); err != nil {
 		return err
@@ -172,7 +196,7 @@ func (f Folder) gather(ctx context.Context, drafts []Draft) error {
 	moving, movingCtx := errgroup.WithContext(ctx)
 	moving.SetLimit(movers)
 	for _, d := range drafts {
-		moving.Go(func() error { return f.move(movingCtx, d) })
+		moving.Go(func() error { return f.move(movingCtx, f.DraftDir(d.Attempt), f.target(), d.Part) })
 	}
 	if err := moving.Wait(); err != nil || len(drafts) == 0 {
 		return err
@@ -193,17 +217,29 @@ func (f Folder) gather(ctx context.Context, drafts []Draft) error {
 	return nil
 }
 
-func (f Folder) move(ctx context.Context, d Draft) error {
-	files, err := f.Final.FS.List(ctx, f.DraftDir(d.Attempt).Path)
+// move empties a folder of a draft into another. As in Hadoop, drafts may each
+// add files to a folder of the same name.
+func (f Folder) move(ctx context.Context, from, to storage.Path, part string) error {
+	files, err := from.FS.List(ctx, from.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, file := range files {
 		name := path.Base(file.Path)
-		err := f.Final.FS.Rename(ctx, file.Path, f.target().Join(name).Path)
-		// An earlier master may have moved another attempt's part, or have been
-		// cut short between a copy and its removal.
-		if moved := errors.Is(err, fs.ErrExist) && (name == d.Part || !f.atomic()); err != nil && !moved {
+		switch err = from.FS.Rename(ctx, file.Path, to.Join(name).Path); {
+		case !errors.Is(err, fs.ErrExist):
+		case file.Dir:
+			if err = f.move(ctx, from.At(file.Path), to.Join(name), ""); err == nil {
+				err = to.FS.Sync(ctx, to.Join(name).Path)
+			}
+		case name == part || !f.atomic():
+			// An earlier master may have moved another attempt's part, or have been
+			// cut short between a copy and its removal.
+			err = nil
+		default:
+			err = fmt.Errorf("two tasks wrote a file named %s; put $mapreduce_task_id in its name: %w", name, err)
+		}
+		if err != nil {
 			return err
 		}
 	}

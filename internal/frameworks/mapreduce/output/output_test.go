@@ -1,10 +1,12 @@
 package output
 
 import (
+	"context"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -158,4 +160,39 @@ func TestADeposedMasterChangesNothing(t *testing.T) {
 		r.must(second.Clean(r.Context()))
 		r.wantFiles(committed)
 	})
+}
+
+func TestDraftsShareFolders(t *testing.T) {
+	both(t, func(r rig) {
+		f := r.master(1)
+		r.write(f, append(r.drafts, Draft{"a0/side/deep", "a"}, Draft{"b0/side/deep", "b"})...)
+		r.must(r.commit(f, r.drafts))
+		r.must(f.Clean(r.Context()))
+		want := maps.Clone(committed)
+		want["out/side/deep/a"], want["out/side/deep/b"] = "a0/side/deep", "b0/side/deep"
+		r.wantFiles(want)
+	})
+}
+
+// watched is the local disk, with a list of what was synced.
+type watched struct {
+	storage.Local
+	synced *[]string
+}
+
+func (w watched) Sync(ctx context.Context, path string) error {
+	*w.synced = append(*w.synced, filepath.Base(path))
+	return w.Local.Sync(ctx, path)
+}
+
+func TestDataIsSyncedBeforeItsNames(t *testing.T) {
+	var synced []string
+	r := rig{T: t, dir: t.TempDir(), fs: watched{synced: &synced}, drafts: []Draft{{"a0", "part-0"}}}
+	f := r.master(1)
+	r.write(f, r.drafts[0], Draft{"a0/side", "file"})
+	r.must(Seal(r.Context(), f.DraftDir("a0")))
+	r.must(r.commit(f, r.drafts))
+	if want := []string{"part-0", "file", "side", "a0", "ready", filepath.Base(r.dir)}; !slices.Equal(synced, want) {
+		t.Errorf("got %q, want %q", synced, want)
+	}
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/job"
 	pb "github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/mapreducepb"
+	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/output"
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/task"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
@@ -83,6 +84,20 @@ func (a *attempt) run(ctx context.Context) error {
 		return err
 	}
 	task.LimitHeap(env.MemoryBytes)
+	if err := a.runTask(ctx, program, config, env); err != nil || !a.outcome.GetWrote() {
+		return err
+	}
+	draft, err := mounts.Resolve(ctx, a.GetDraft())
+	if err == nil {
+		err = output.Seal(ctx, draft)
+	}
+	if err != nil {
+		return fmt.Errorf("write the output: %w", err)
+	}
+	return nil
+}
+
+func (a *attempt) runTask(ctx context.Context, program task.Program, config task.Config, env task.Env) (err error) {
 	if a.Split == nil {
 		env.MapOutputs = &mapOutputs{link: a.link, ctx: ctx}
 		return task.RunReduce(ctx, program, config, env)
