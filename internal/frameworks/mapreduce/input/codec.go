@@ -3,6 +3,7 @@ package input
 import (
 	"bufio"
 	"compress/bzip2"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -22,9 +23,9 @@ type codec func(in io.Reader, windowBytes int) (io.ReadCloser, error)
 func codecOf(name string) codec {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".gz":
-		return func(in io.Reader, _ int) (io.ReadCloser, error) { return gzip.NewReader(buffered(in)) }
+		return func(in io.Reader, _ int) (io.ReadCloser, error) { return openMembers(in, new(gzipMember).open) }
 	case ".deflate":
-		return func(in io.Reader, _ int) (io.ReadCloser, error) { return zlib.NewReader(buffered(in)) }
+		return func(in io.Reader, _ int) (io.ReadCloser, error) { return openMembers(in, openZlib) }
 	case ".bz2":
 		return func(in io.Reader, _ int) (io.ReadCloser, error) {
 			return io.NopCloser(bzip2.NewReader(buffered(in))), nil
@@ -41,7 +42,51 @@ func codecOf(name string) codec {
 	return nil
 }
 
-func buffered(in io.Reader) io.Reader { return bufio.NewReaderSize(in, 32<<10) }
+// members reads compressed streams that follow one another, as cat leaves them.
+// The libraries stop after the first, or take one that is cut within its header for the end.
+type members struct {
+	in      *bufio.Reader
+	open    func(*bufio.Reader) (io.Reader, error)
+	current io.Reader // nil between two
+}
+
+func openMembers(in io.Reader, open func(*bufio.Reader) (io.Reader, error)) (io.ReadCloser, error) {
+	return io.NopCloser(&members{in: buffered(in), open: open}), nil
+}
+
+func (m *members) Read(p []byte) (int, error) {
+	if m.current == nil {
+		if _, err := m.in.Peek(1); err != nil {
+			return 0, err
+		}
+		next, err := m.open(m.in)
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		if err != nil {
+			return 0, err
+		}
+		m.current = next
+	}
+	n, err := m.current.Read(p)
+	if errors.Is(err, io.EOF) {
+		m.current, err = nil, nil
+	}
+	return n, err
+}
+
+// gzipMember keeps its buffers, since a file may have a member for each record.
+type gzipMember struct{ reader gzip.Reader }
+
+func (g *gzipMember) open(in *bufio.Reader) (io.Reader, error) {
+	err := g.reader.Reset(in)
+	g.reader.Multistream(false)
+	return &g.reader, err
+}
+
+func openZlib(in *bufio.Reader) (io.Reader, error) { return zlib.NewReader(in) }
+
+func buffered(in io.Reader) *bufio.Reader { return bufio.NewReaderSize(in, 32<<10) }
 
 // checkReadable refuses files that would otherwise be taken for text, and give nonsense.
 func checkReadable(at storage.Path) error {

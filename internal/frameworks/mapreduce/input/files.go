@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
 
@@ -17,6 +18,18 @@ type file struct {
 	storage.Info
 	at     storage.Path
 	blocks []storage.Block
+}
+
+// checkEmpty refuses a pipe or a device, which has no size either. No task opens an empty file.
+func (f file) checkEmpty(ctx context.Context) error {
+	if _, local := f.at.FS.(storage.Local); !local || f.SizeBytes > 0 || f.Path == os.DevNull {
+		return nil
+	}
+	r, err := f.at.FS.Open(ctx, f.Path, 0)
+	if err != nil {
+		return fmt.Errorf("input %s: %w", f.at, err)
+	}
+	return r.Close()
 }
 
 // lister finds the input files: path by path, and under each in the order of their names.

@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -11,10 +12,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
@@ -164,16 +167,24 @@ func TestUTF16(t *testing.T) {
 func TestCompressed(t *testing.T) {
 	var gz bytes.Buffer
 	w := gzip.NewWriter(&gz)
+	w.Name, w.Comment = "a", "b"
 	if _, err := io.WriteString(w, "one\ntwo\n"); err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	var deflated bytes.Buffer
+	z := zlib.NewWriter(&deflated)
+	if _, err := io.WriteString(z, "one\ntwo\n"); err != nil || z.Close() != nil {
 		t.Fatal(err)
 	}
 	encoder, _ := zstd.NewWriter(nil)
 	bz, _ := hex.DecodeString("425a6839314159265359a7142b77000002c180001002018480200021800c0238f51b8bb9229c2848538a15bb80")
 	dir := t.TempDir()
-	for name, data := range map[string]string{"a.gz": gz.String(), "a.zst": string(encoder.EncodeAll([]byte("one\ntwo\n"), nil)), "a.bz2": string(bz)} {
+	for name, data := range map[string]string{"a.gz": gz.String(), "a.zst": string(encoder.EncodeAll([]byte("one\ntwo\n"), nil)), "a.bz2": string(bz), "a.deflate": deflated.String()} {
 		wantRecords(t, textIn(put(t, dir, name, data+data), 1), "one", "two", "one", "two")
 		wantRecords(t, textIn(put(t, dir, name, ""), 1))
+		wantShrinkingNoticed(t, put(t, dir, name, data+data), len(data))
 		for cut := 1; cut < len(data); cut++ {
+			wantError(t, textIn(put(t, dir, name, data[:cut]), 100), filepath.Join(dir, name)+" is damaged")
 			wantError(t, textIn(put(t, dir, name, data+data[:cut]), 100), filepath.Join(dir, name)+" is damaged")
 		}
 		middle := len(data) * 2 / 3
@@ -184,16 +195,30 @@ func TestCompressed(t *testing.T) {
 }
 
 func TestFileThatShrank(t *testing.T) {
-	dir := t.TempDir()
-	f := textIn(put(t, dir, "a", "one\ntwo\n"), 100)
+	wantShrinkingNoticed(t, put(t, t.TempDir(), "a", "one\ntwo\n"), 4)
+	wantShrinkingNoticed(t, put(t, t.TempDir(), "utf16", "\xff\xfea\x00\n\x00b\x00"), 6)
+}
+
+func wantShrinkingNoticed(t *testing.T, path string, toBytes int) {
+	t.Helper()
+	f := textIn(path, 1000)
 	layout, err := Plan(t.Context(), mounts, f.Settings)
-	if err != nil {
+	if err := errors.Join(err, os.Truncate(path, int64(toBytes))); err != nil {
 		t.Fatal(err)
 	}
-	put(t, dir, "a", "one\n")
-	if _, err := readLayout(t, layout, f); err == nil || !strings.Contains(err.Error(), "shorter than the 8 bytes") {
-		t.Errorf("got %v", err)
+	if _, err := readLayout(t, layout, f); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("shorter than the %d bytes", layout.TotalBytes)) {
+		t.Errorf("%s: got %v", path, err)
 	}
+}
+
+// A shell's <(command) is a pipe, whose size is 0 whatever it holds.
+func TestPipeIsNotTakenForAnEmptyFile(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, textIn(pipe, 100), pipe, "it is a pipe")
+	wantRecords(t, textIn(os.DevNull, 100))
 }
 
 func TestPaths(t *testing.T) {

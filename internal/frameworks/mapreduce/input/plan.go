@@ -87,7 +87,7 @@ func list(ctx context.Context, mounts *storage.Mounts, s Settings) ([]file, erro
 	for i := range l.files {
 		f := &l.files[i]
 		lookups.Go(func() (err error) {
-			if err := checkReadable(f.at); err != nil {
+			if err := cmp.Or(checkReadable(f.at), f.checkEmpty(ctx)); err != nil {
 				return err
 			}
 			f.blocks, err = f.at.FS.Blocks(ctx, f.Info)

@@ -171,7 +171,7 @@ func (r *Reader) Next() ([]byte, bool) {
 // finish notes why the stream gave out before the part did.
 func (r *Reader) finish() {
 	r.end, r.err = 0, r.scanner.Err()
-	if r.err == nil && r.file.first+r.file.read < r.partEnd && r.scanner.in == &r.file {
+	if r.err == nil && r.file.first+r.file.read < r.partEnd {
 		r.err = fmt.Errorf("it is shorter than the %d bytes that it had when the job started", r.partEnd)
 	}
 }
