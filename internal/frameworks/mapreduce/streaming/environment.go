@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/url"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -93,7 +95,20 @@ func (run *runner) environment(t *task.Task, part *input.Part) []string {
 			add(old, value)
 		}
 	}
-	return append(append(env, "PWD="+t.WorkDir), run.variables...)
+	env = append(append(env, "PWD="+t.WorkDir), run.variables...)
+	// Shipped files are links, each into a folder of its own, and Python looks for
+	// a script's modules where the link leads.
+	modules := append(filepath.SplitList(lookUp(env, "PYTHONPATH")), t.WorkDir)
+	return append(env, "PYTHONPATH="+strings.Join(modules, string(filepath.ListSeparator)))
+}
+
+func lookUp(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }
 
 func variableRune(c rune) rune {

@@ -50,13 +50,7 @@ func locate(name, workDir string, env []string) (path string, shipped bool, err 
 	if path := filepath.Join(workDir, name); isFile(path, 0o777) {
 		return path, true, nil
 	}
-	var dirs string
-	for _, pair := range env {
-		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
-			dirs = value
-		}
-	}
-	for _, dir := range filepath.SplitList(dirs) {
+	for _, dir := range filepath.SplitList(lookUp(env, "PATH")) {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(workDir, dir)
 		}

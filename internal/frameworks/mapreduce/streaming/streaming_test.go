@@ -168,6 +168,13 @@ func TestEnvironment(t *testing.T) {
 	}
 }
 
+func TestPythonFindsShippedModules(t *testing.T) {
+	for own, want := range map[string]string{"": "", "lib.zip": "lib.zip:"} {
+		j := newJob(t, one("x"), "-mapper", "printenv PYTHONPATH", "-cmdenv", "PYTHONPATH="+own)
+		wantParts(t, j, want+j.Env.WorkDir+"\t\n")
+	}
+}
+
 func TestReporterLines(t *testing.T) {
 	j := newJob(t, one("reporter:counter:g,n,2\nreporter:status: half way\nplain\nreporter:counter:g,n,x\nreporter:counter:g,n,-5\n"), "-mapper", "sh -c 'cat >&2'")
 	wantParts(t, j, "")
