@@ -21,7 +21,8 @@ const Usage = `  -input PATH...        files, folders or globs to read; may be r
   -output DIR           the folder to write, which must not exist
   -mapper CMD           run on each input file or split, through no shell
   -combiner CMD         run on each map's sorted output
-  -reducer CMD          run on each sorted partition; NONE for no sort and no reducers
+  -reducer CMD          run on each sorted partition; NONE for no sort and no reducers;
+                        aggregate to total keys such as LongValueSum:NAME
   -numReduceTasks N     how many reducers, and so output files (default 1)
   -file FILE...         put local files in each task's working folder
   -files A,B#NAME       the same, for any file system

@@ -70,7 +70,11 @@ func Program(c task.Config) (task.Program, error) {
 	if j.combiner != nil {
 		p.Combine = j.reduceWith(j.combiner)
 	}
-	if j.reducer != nil {
+	switch {
+	case j.reducer == nil:
+	case strings.EqualFold(j.reducer.line, "aggregate"):
+		p.Combine, p.Reduce = aggregate(true), aggregate(false)
+	default:
 		p.Reduce = j.reduceWith(j.reducer)
 	}
 	if j.mapper == nil && j.inputFields == nil {
@@ -121,7 +125,7 @@ func (run *runner) load(r *conf.Reader, role, key, identity string) *command {
 	case err != nil:
 		r.Fail(key, "the %s must be URL-encoded", role)
 	case line == "", line == "org.apache.hadoop.mapred.lib."+identity, line == identity:
-	case strings.HasPrefix(line, "org.apache.hadoop."), role == "reducer" && strings.EqualFold(line, "aggregate"):
+	case strings.HasPrefix(line, "org.apache.hadoop."):
 		r.Fail(key, "the %s is a Java class, and of those Bobbin knows only %s; give a command", role, identity)
 	case len(splitCommand(line)) == 0:
 		r.Fail(key, "the %s is empty", role)

@@ -146,6 +146,18 @@ func TestPartitionOnSomeKeyFields(t *testing.T) {
 	}
 }
 
+func TestAggregate(t *testing.T) {
+	var text string
+	for _, function := range []string{"LongValueSum:a:b", "LongValueMax:max", "LongValueMin:min", "StringValueMax:last", "StringValueMin:first"} {
+		text += fmt.Sprintf("%s\t-9\n%[1]s\t-10\n%[1]s\t-2\n", function)
+	}
+	for _, split := range []string{"40", "1000"} {
+		wantParts(t, newJob(t, one(text), "-mapper", "cat", "-reducer", "aggregate", splitOf+split), "max\t-2\nmin\t-10\na:b\t-21\nlast\t-9\nfirst\t-10\n")
+	}
+	wantFailure(t, newJob(t, one("LongValueSum:a\t1.5"), "-mapper", "cat", "-reducer", "aggregate"), `"LongValueSum:a"`, `"1.5" is not a whole number`)
+	wantFailure(t, newJob(t, one("ValueHistogram:a\t1"), "-mapper", "cat", "-reducer", "aggregate"), `"ValueHistogram:a"`, "LongValueSum")
+}
+
 func TestEmptyInput(t *testing.T) {
 	wantParts(t, newJob(t, one(""), "-mapper", "echo ran", "-reducer", "NONE"), "ran\t\n")
 	wantParts(t, newJob(t, one(""), "-mapper", "cat", "-reducer", "wc -l"), "")
