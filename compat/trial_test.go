@@ -62,6 +62,12 @@ func (r *trial) submit(a appDemand) *load.App {
 	app, err := r.Submit(r.t.Context(), a.Job)
 	must(r.t, err)
 	r.apps, r.tasks = append(r.apps, app), append(r.tasks, a.tasks)
+	eventually(r.t, func() error {
+		if scheduled, err := app.Scheduled(r.t.Context()); !scheduled {
+			return errors.Join(fmt.Errorf("%s has not scheduled %s", r.name, a.Name), err)
+		}
+		return nil
+	})
 	r.rest()
 	return app
 }

@@ -104,6 +104,17 @@ func (a *App) Report(ctx context.Context) (protocol.AppReport, error) {
 	return a.driver.codec.DecodeAppReport(answer.GetApplicationReport()), err
 }
 
+// Scheduled reports whether the manager has asked for its master's container.
+//
+// Hadoop asks with a call whose answer it throws away, so a grant that a node's
+// heartbeat causes during that call is lost, and the master never starts. Hold
+// the nodes' heartbeats back from a submission until this is true.
+func (a *App) Scheduled(ctx context.Context) (bool, error) {
+	answer, err := rpc.GetApplicationAttempts.Call(ctx, a.client, &yarnpb.GetApplicationAttemptsRequest{ApplicationId: wire.EncodeApp(a.ID)})
+	attempts := answer.GetApplicationAttempts()
+	return len(attempts) > 0 && wire.DecodeAttemptReport(attempts[0]).State >= protocol.AttemptScheduled, err
+}
+
 // Beat takes the master's next step, if it has been started: it registers, or
 // sends one heartbeat. It reports whether there was news either way. After an
 // error the master is of no further use.
