@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -67,7 +69,7 @@ type flags struct {
 }
 
 func (f *flags) options() map[string]task.Option {
-	once := func(key string, encode func(string) string) task.Option {
+	once := func(key string) task.Option {
 		return task.Option{Set: func(value string) error {
 			if _, twice := f.given[key]; twice {
 				return errors.New("it is given twice")
@@ -75,7 +77,7 @@ func (f *flags) options() map[string]task.Option {
 			if strings.TrimSpace(value) == "" {
 				return errors.New("it is empty")
 			}
-			f.given[key] = encode(value)
+			f.given[key] = strings.TrimSpace(value)
 			return nil
 		}}
 	}
@@ -90,14 +92,14 @@ func (f *flags) options() map[string]task.Option {
 	}
 	return map[string]task.Option{
 		"input":          list(&f.inputs),
-		"output":         once(task.OutputKey, strings.TrimSpace),
-		"mapper":         once(mapperKey, url.QueryEscape),
-		"combiner":       once(combinerKey, url.QueryEscape),
-		"reducer":        once(reducerKey, url.QueryEscape),
-		"numReduceTasks": once(task.ReducesKey, strings.TrimSpace),
-		"partitioner":    once(partitionerKey, strings.TrimSpace),
-		"inputformat":    once(inputFormatKey, strings.TrimSpace),
-		"outputformat":   once(outputFormatKey, strings.TrimSpace),
+		"output":         once(task.OutputKey),
+		"mapper":         once(mapperKey),
+		"combiner":       once(combinerKey),
+		"reducer":        once(reducerKey),
+		"numReduceTasks": once(task.ReducesKey),
+		"partitioner":    once(partitionerKey),
+		"inputformat":    once(inputFormatKey),
+		"outputformat":   once(outputFormatKey),
 		"file":           list(&f.Files),
 		"cacheFile":      list(&f.Files),
 		"cacheArchive":   list(&f.Archives),
@@ -139,6 +141,11 @@ func (f *flags) finish() error {
 		delete(f.given, reducerKey)
 		f.given[task.ReducesKey] = "0"
 	}
+	for _, key := range []string{mapperKey, combinerKey, reducerKey} {
+		if line, ok := f.given[key]; ok {
+			f.given[key] = url.QueryEscape(f.useShipped(line))
+		}
+	}
 	maps.Copy(f.Keys, f.given)
 	f.Keys[task.InputKey] = task.JoinInputs(f.inputs...)
 	if len(f.variables) > 0 {
@@ -149,4 +156,21 @@ func (f *flags) finish() error {
 		f.Warnings = append(f.Warnings, "with 0 reducers, -reducer and -combiner are not run")
 	}
 	return nil
+}
+
+// useShipped points a command at the task's copy of its program, if it names the
+// one that is sent by its path on this machine. Hadoop does the same.
+func (f *flags) useShipped(line string) string {
+	words := splitCommand(line)
+	if len(words) == 0 {
+		return line
+	}
+	program, err := filepath.Abs(words[0])
+	if err != nil || !slices.ContainsFunc(f.Files, func(file string) bool {
+		path, _ := filepath.Abs(file)
+		return path == program
+	}) {
+		return line
+	}
+	return strings.Replace(line, words[0], filepath.Base(program), 1)
 }

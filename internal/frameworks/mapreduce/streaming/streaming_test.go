@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -263,6 +264,21 @@ func TestFlags(t *testing.T) {
 	}
 	if _, err := Parse([]string{"--help"}); !errors.Is(err, flag.ErrHelp) {
 		t.Errorf("--help gave %v", err)
+	}
+}
+
+func TestProgramNamedByItsLocalPath(t *testing.T) {
+	t.Chdir("/")
+	for line, want := range map[string]string{
+		"src/map.py src/map.py": "map.py src/map.py",
+		"/src/map.py":           "map.py",
+		"'/my src/r.py' -n":     "'r.py' -n",
+		"/other/map.py":         "/other/map.py",
+	} {
+		c, err := Parse([]string{"-input", "in", "-output", "out", "-combiner", line, "-file", "./src/map.py", "my src/r.py"})
+		if got, _ := url.QueryUnescape(c.Keys[combinerKey]); err != nil || got != want {
+			t.Errorf("%s became %s, want %s; error %v", line, got, want, err)
+		}
 	}
 }
 

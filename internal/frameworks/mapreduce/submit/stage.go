@@ -159,13 +159,19 @@ func (s *submission) shipAll(ctx context.Context, plan *pb.Plan) error {
 }
 
 // expand replaces each local glob with its matches, as no shell does inside a list.
+// A file that is named twice, as for a mapper and for a reducer, counts once.
 func expand(entries []string) (expanded []string) {
+	seen := map[string]bool{}
 	for _, entry := range entries {
 		matches, _ := filepath.Glob(entry)
 		if _, err := os.Lstat(entry); err == nil || len(matches) == 0 {
 			matches = []string{entry}
 		}
-		expanded = append(expanded, matches...)
+		for _, match := range matches {
+			if absolute, err := filepath.Abs(match); err != nil || !seen[absolute] {
+				seen[absolute], expanded = true, append(expanded, match)
+			}
+		}
 	}
 	return expanded
 }
