@@ -75,6 +75,7 @@ func (m *master) commit(ctx context.Context, drafts []output.Draft) error {
 	if err != nil {
 		// The answer may have been lost, and not the request.
 		if published, _ := m.out.Published(ctx); published {
+			m.log.Warn("the output is in place, but the last step of its commit was not confirmed", "error", err)
 			return m.staging.CheckMaster(ctx, m.am.Attempt())
 		}
 	}
