@@ -10,6 +10,7 @@ package mapreduce
 
 import (
 	"context"
+	"fmt"
 	"iter"
 
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/task"
@@ -78,7 +79,7 @@ func (j Job) mapLines(running *task.Task, in *task.Records, out task.Emit) error
 	t := &Task{task: running, file: in.Part.Location, out: out}
 	for line, ok := in.Next(); ok && t.err == nil; line, ok = in.Next() {
 		if err := j.Map(t, line); err != nil {
-			return err
+			return fmt.Errorf("%s, the line at byte %d: %w", t.file, in.Offset(), err)
 		}
 	}
 	return t.err
@@ -99,7 +100,7 @@ func eachKey(reduce func(*Task, []byte, iter.Seq[[]byte]) error) func(*task.Task
 		}
 		for key, ok := in.NextKey(); ok && t.err == nil; key, ok = in.NextKey() {
 			if err := reduce(t, key, values); err != nil {
-				return err
+				return fmt.Errorf("the key %.100q: %w", key, err)
 			}
 		}
 		return t.err

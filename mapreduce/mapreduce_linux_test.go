@@ -28,6 +28,9 @@ var index = mapreduce.Job{
 		return nil
 	},
 	Reduce: func(t *mapreduce.Task, line []byte, files iter.Seq[[]byte]) error {
+		if string(line) == t.Setting("reject") {
+			return errors.New("we reject it")
+		}
 		var list []byte
 		for file := range files {
 			list = append(list, file...)
@@ -59,7 +62,8 @@ func TestAProgramSubmitsItself(t *testing.T) {
 		output map[string]string
 	}{
 		"in containers": {"-D mapreduce.job.reduces=2 a b out", 0, "\tIndex\n\t\tLines=5\n", map[string]string{"part-00000": "x\tab\ny\tb\n", "part-00001": "Z\tab\n"}},
-		"an error":      {"-D refuse=y a b out", 1, "a line that we refuse", nil},
+		"an error":      {"-D refuse=y a b out", 1, "/b, the line at byte 2: a line that we refuse", nil},
+		"in a reducer":  {"-D reject=y a b out", 1, `the key "y": we reject it`, nil},
 		"a panic":       {"-D dread=y a b out", 1, "a line that we dread", nil},
 		"no output":     {"a", 2, "usage: ", nil},
 	} {
