@@ -205,6 +205,7 @@ func (m *Master) sendAudits(conn *ipc.Client, batch []order) (again []order) {
 	if !remote.Answered(err) {
 		return batch
 	}
+	m.tell(func() { m.publish(m.core.Audited(wire.Each(resp.GetStatus(), m.codec.DecodeStatus)...)) })
 	refusals := refusalsIn(resp.GetFailedRequests())
 	for _, o := range batch {
 		// Hadoop's node has no exception of its own for an unknown container.

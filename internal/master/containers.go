@@ -36,8 +36,8 @@ const (
 	NotResized           // the manager refused
 	Rejected             // no container could ever match the want, which is withdrawn
 	// Doubted is for the driver, which should ask the container's node about it
-	// and call [Core.Missing] if need be. A restarted manager knows only what the
-	// nodes report, so nobody would tell of a container that its node has lost too.
+	// and call [Core.Audited] or [Core.Missing]. A restarted manager knows only what
+	// the nodes report, so nobody would tell of a container that its node has lost too.
 	Doubted
 )
 
@@ -94,6 +94,12 @@ func (c *Core) Abandon(container id.Container) []Event {
 // Missing ends a started container of which its node knows nothing.
 func (c *Core) Missing(container id.Container) []Event {
 	return c.writeOff(container, exit.Aborted, "its node restarted, and has no record of it")
+}
+
+// Audited takes a node's word on doubted containers. An end that it knows of may
+// be one that it will never report, if it restarted before it could.
+func (c *Core) Audited(statuses ...protocol.ContainerStatus) []Event {
+	return c.ended(slices.DeleteFunc(statuses, func(s protocol.ContainerStatus) bool { return !s.Ended }))
 }
 
 func (c *Core) doubt() (events []Event) {

@@ -185,6 +185,15 @@ func TestEverythingIsRepeatedToARestartedManager(t *testing.T) {
 	}
 }
 
+func TestAnAuditEndsWhatItsNodeKnowsToHaveEnded(t *testing.T) {
+	x := registered(t)
+	x.Ask(Want{Size: small, Count: 3})
+	x.answer("1:*=3", grants(1, 1, "a", "a", "a"), "1->want1 2->want1 3->want1")
+	x.check(x.Audited(protocol.ContainerStatus{ID: box(1)}, protocol.ContainerStatus{ID: box(2), Ended: true, Exit: 7}), "ended2=7")
+	x.check(x.Missing(box(3)), "ended3=-100")
+	x.check(x.Missing(box(2)), "")
+}
+
 func TestFailedStartIsBlamedOnlyOnABadLaunch(t *testing.T) {
 	for cause, want := range map[error]string{
 		protocol.ErrBadToken: "ended1=-100", io.EOF: "ended1=-100", protocol.ErrInvalid: "ended1=-1000", protocol.ErrUnknownService: "ended1=-1000",

@@ -13,7 +13,7 @@ import (
 //
 // A caller sends the id of the last answer that it has seen, 0 after
 // registering, and repeats a call unchanged until it is answered. The manager
-// keeps its last answer and gives it again to a call that is one behind.
+// keeps its last answer and gives it again to a repeat of the call before.
 func NextResponseID(n int32) int32 { return (n + 1) & math.MaxInt32 }
 
 // Registration is a node joining, or joining again after either side restarted.

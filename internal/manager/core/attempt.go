@@ -22,6 +22,11 @@ type attempt struct {
 
 	// last is the answer to the master's latest allocate, kept to be given again.
 	last protocol.Allocation
+	// lastCall is the id of that call, and -1 before the first.
+	lastCall int32
+	// oldID is the highest id that the master used with an earlier manager. Answers
+	// count on from there, so that a late copy of such a call is never in step.
+	oldID int32
 }
 
 type attemptState uint8
@@ -103,7 +108,7 @@ func (a *app) beginAttempt() {
 
 // resumeAttempt gives life to the last of the application's Attempts.
 func (a *app) resumeAttempt() {
-	t := &attempt{app: a}
+	t := &attempt{app: a, lastCall: -1}
 	a.attempt, t.id = t, t.report().ID
 	first := id.NewContainer(t.id, a.core.reign.Epoch, 1)
 	if a.Submission.Unmanaged || t.report().Master != (id.Container{}) {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"math"
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
@@ -21,7 +22,7 @@ func (c *Core) RegisterMaster(attemptID id.Attempt, at protocol.Endpoint) (proto
 		return protocol.Enrolment{}, err
 	}
 	a := t.app
-	if !t.fire(attemptRegistered, attemptEnd{}) && (t.state != attemptRunning || t.last.ResponseID != 0) {
+	if !t.fire(attemptRegistered, attemptEnd{}) && (t.state != attemptRunning || t.lastCall >= 0) {
 		// Java clients look for these words.
 		return protocol.Enrolment{}, protocol.Refuse(protocol.ErrOutOfStep, "Application Master is already registered : %v", a.id())
 	}
@@ -60,7 +61,7 @@ func (c *Core) callingAttempt(attemptID id.Attempt) (*attempt, error) {
 func (c *Core) registeredAttempt(attemptID id.Attempt) (*attempt, error) {
 	t, err := c.callingAttempt(attemptID)
 	if err == nil && t.state < attemptRunning {
-		return nil, protocol.Refuse(protocol.ErrNotRegistered, "the master of %v must register first, or again since the manager has restarted", attemptID)
+		return t, protocol.Refuse(protocol.ErrNotRegistered, "the master of %v must register first, or again since the manager has restarted", attemptID)
 	}
 	return t, err
 }
@@ -69,10 +70,13 @@ func (c *Core) registeredAttempt(attemptID id.Attempt) (*attempt, error) {
 // can be granted now. A refused call changes nothing.
 func (c *Core) Allocate(attemptID id.Attempt, call protocol.Allocate) (protocol.Allocation, error) {
 	t, err := c.registeredAttempt(attemptID)
+	if errors.Is(err, protocol.ErrNotRegistered) {
+		t.oldID = max(t.oldID, call.ResponseID)
+	}
 	if err != nil {
 		return protocol.Allocation{}, err
 	}
-	if protocol.NextResponseID(call.ResponseID) == t.last.ResponseID {
+	if t.lastCall >= 0 && call.ResponseID == t.lastCall {
 		return t.last, nil
 	}
 	if call.ResponseID != t.last.ResponseID {
@@ -107,11 +111,12 @@ func (c *Core) Allocate(attemptID id.Attempt, call protocol.Allocate) (protocol.
 	c.schedule()
 
 	t.last = protocol.Allocation{
-		ResponseID:   protocol.NextResponseID(call.ResponseID),
+		ResponseID:   protocol.NextResponseID(max(call.ResponseID, t.oldID)),
 		Headroom:     c.sched.Headroom(a.id()),
 		ClusterNodes: c.nodeCounts[nodeRunning] + c.nodeCounts[nodeSilent],
 		Priority:     *a.Submission.Priority,
 	}
+	t.lastCall, t.oldID = call.ResponseID, 0
 	a.inbox.deliver(&t.last)
 	return t.last, nil
 }

@@ -23,6 +23,8 @@ func TestRunningWorkSurvivesARestart(t *testing.T) {
 	r.enrol()
 	// Only the small node is back, which must not make this ask too large.
 	r.allocate(master, protocol.Allocate{Release: []id.Container{released.ID}, Asks: want(1, 2048)})
+	_, err = r.Allocate(master.ID.Attempt, protocol.Allocate{ResponseID: 3})
+	r.wantRefusal(err, protocol.ErrOutOfStep, "expect responseId to be 4") // a late copy of the refused call
 	r.join("b", 4096, held(live(kept)), held(ended(done, 7)), held(live(released)))
 	wantEqual(r, r.beat(b).Kill, released.ID)
 

@@ -41,11 +41,7 @@ func (m *machine) stopFrom(from *process, container id.Container, wanted func() 
 	m.insist(from, wanted, func(n *core.Core) error { return n.Stop(m.Now(), container) }, func(error) {})
 }
 
-// auditFrom runs missing if the node knows nothing of a container.
-func (m *machine) auditFrom(from *process, container id.Container, wanted func() bool, missing func()) {
-	m.insist(from, wanted, func(n *core.Core) error { _, err := n.Status(container); return err }, func(err error) {
-		if err != nil {
-			missing()
-		}
-	})
+func (m *machine) auditFrom(from *process, container id.Container, wanted func() bool, done func(protocol.ContainerStatus, error)) {
+	var status protocol.ContainerStatus
+	m.insist(from, wanted, func(n *core.Core) (err error) { status, err = n.Status(container); return err }, func(err error) { done(status, err) })
 }

@@ -49,7 +49,11 @@ func (am *master) heartbeat() {
 			})
 	case next.Allocate != nil:
 		ask(am.manager, am.process,
-			func(c *core.Core) (protocol.Allocation, error) { return c.Allocate(am.attempt, *next.Allocate) },
+			func(c *core.Core) (protocol.Allocation, error) {
+				answer, err := c.Allocate(am.attempt, *next.Allocate)
+				am.say("manager: allocate %d of %v, with %d asks: %d grants, %v", next.Allocate.ResponseID, am.attempt, len(next.Allocate.Asks), len(answer.Granted), err)
+				return answer, err
+			},
 			func(a protocol.Allocation, err error) {
 				am.answered(next.Seq, err, func() []mastercore.Event { return am.core.Allocated(next.Seq, a) })
 			})
@@ -89,8 +93,7 @@ func (am *master) handle(events []mastercore.Event) {
 			}
 			am.take(am.job.Ended(e.Container.ID, run.End{Exit: int(e.Exit), Blameless: e.Exit.Blameless()}))
 		case mastercore.Doubted:
-			doubted := e.Container.ID
-			am.machineOf(e.Container.Node).auditFrom(am.process, doubted, am.holds(doubted), func() { am.handle(am.core.Missing(doubted)) })
+			am.audit(e.Container.Grant)
 		case mastercore.Rejected:
 			am.violated("the ask of %v was refused: %s", am.attempt, e.Reason)
 		default:
@@ -134,6 +137,16 @@ func (am *master) take(steps []run.Step[id.Container]) {
 			am.core.Finish(farewell)
 		}
 	}
+}
+
+func (am *master) audit(grant protocol.Grant) {
+	am.machineOf(grant.Node).auditFrom(am.process, grant.ID, am.holds(grant.ID), func(status protocol.ContainerStatus, err error) {
+		if err != nil {
+			am.handle(am.core.Missing(grant.ID))
+		} else {
+			am.handle(am.core.Audited(status))
+		}
+	})
 }
 
 func (am *master) holds(container id.Container) func() bool {
