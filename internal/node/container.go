@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -113,7 +112,8 @@ func (n *Node) perform(effect core.Effect) {
 		n.work.Go(func() { n.spend(core.Spent(e)) })
 	case core.RemoveApp:
 		n.work.Go(func() {
-			n.files.Drop(e.App)
+			n.dropFiles(e.App)
+			n.endAppLogs(e.App, e.User)
 			n.warnOf(n.shuffle.Forget(e.App), "an application's shuffle secret could not be removed")
 			n.warnOf(n.layout.RemoveApp(e.User, e.App), "an application's folder could not be removed")
 		})
@@ -129,7 +129,7 @@ func (n *Node) warnOf(err error, message string) {
 func (n *Node) localize(ctx context.Context, c *container, e core.Localize) {
 	defer c.abandon()
 	err := n.prepare(ctx, c, e)
-	n.logs.Changed(c.id)
+	n.beginLogs(e.Grant, e.Launch)
 	if err != nil {
 		err = fmt.Errorf("%v could not start on node %v: %w", c.id, n.id, err)
 	}
@@ -140,7 +140,7 @@ func (n *Node) prepare(ctx context.Context, c *container, e core.Localize) error
 	c.mu.Lock()
 	c.onDisk = true
 	err := os.WriteFile(c.file, c.record.line(), 0o600)
-	appDir := filepath.Dir(c.record.WorkDir)
+	workDir := c.record.WorkDir
 	c.mu.Unlock()
 	c.recorded.Done()
 	if err != nil {
@@ -149,7 +149,7 @@ func (n *Node) prepare(ctx context.Context, c *container, e core.Localize) error
 	if err := n.tellServices(e.Grant, e.Launch); err != nil {
 		return err
 	}
-	fetched, err := n.files.Fetch(ctx, c.id.App(), e.Grant.User, filepath.Join(appDir, "filecache"), e.Launch.Files)
+	fetched, err := n.fetch(ctx, e.Grant, e.Launch, workDir)
 	if err != nil {
 		return err
 	}
@@ -267,8 +267,9 @@ func (n *Node) amend(c *container, change func(*record)) {
 // tried again when the application ends.
 func (n *Node) clean(c *container) {
 	n.warnOf(n.layout.RemoveContainer(c.user, c.id), "a container's folder could not be removed")
+	n.releaseFiles(c.id)
 	n.tell(func(time.Time) { n.core.Cleaned(c.id) })
-	n.logs.Changed(c.id)
+	n.endLogs(c.id)
 }
 
 func (n *Node) spend(s core.Spent) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
@@ -13,6 +14,32 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
+
+// logSettings configures how logs are kept.
+type logSettings struct{}
+
+func readLogSettings(*conf.Reader) logSettings { return logSettings{} }
+
+// logKeeper is the node's side of keeping logs.
+type logKeeper struct{ *logs.Store }
+
+// openLogs runs once the containers of an earlier daemon are adopted, and before any new one starts.
+func (n *Node) openLogs() error {
+	n.logs = logKeeper{logs.NewStore(n.settings.LogDirs, logSubjects{n})}
+	return nil
+}
+
+// keepLogs looks after the logs until the node closes.
+func (n *Node) keepLogs() {}
+
+// beginLogs says that a container has its folders, or has failed to get them.
+func (n *Node) beginLogs(grant protocol.Grant, _ protocol.Launch) { n.logs.Changed(grant.ID) }
+
+// endLogs says that a container has ended.
+func (n *Node) endLogs(container id.Container) { n.logs.Changed(container) }
+
+// endAppLogs says that an application has ended.
+func (n *Node) endAppLogs(id.App, string) {}
 
 func (n *Node) serveLogs() {
 	rpc.ListLogs.Handle(n.server, n.listLogs)

@@ -21,8 +21,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/core"
 	"github.com/bobbin-cluster/bobbin/internal/node/disk"
 	"github.com/bobbin-cluster/bobbin/internal/node/launch"
-	"github.com/bobbin-cluster/bobbin/internal/node/localize"
-	"github.com/bobbin-cluster/bobbin/internal/node/logs"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -48,10 +46,11 @@ type Node struct {
 
 	state    *state
 	spent    *spentLog
-	files    *localize.Cache
+	files    files
+	health   health
 	launcher *launch.Launcher
 	shims    *shim.Pool
-	logs     *logs.Store
+	logs     logKeeper
 	shuffle  *shuffle.Server
 	manager  *ipc.Client
 	server   *ipc.Server
@@ -98,7 +97,6 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	n := &Node{
 		settings: settings, codec: wire.Codec{Types: settings.Types},
 		layout:     disk.Layout{Local: settings.LocalDirs, Logs: settings.LogDirs},
-		files:      localize.NewCache(localize.From(settings.Storage), settings.Fetches),
 		containers: map[id.Container]*container{},
 		poked:      make(signal, 1), emptied: make(signal, 1),
 		registered: make(chan struct{}), done: make(chan struct{}),
@@ -146,6 +144,17 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	if err := n.adopt(records); err != nil {
 		return nil, err
 	}
+	if err := n.openFiles(); err != nil {
+		return nil, err
+	}
+	undo = append(undo, func() { n.files.Close() })
+	if err := n.openLogs(); err != nil {
+		return nil, err
+	}
+	undo = append(undo, func() { n.logs.Close() })
+	if err := n.openHealth(); err != nil {
+		return nil, err
+	}
 	n.begin(ports)
 	return n, nil
 }
@@ -153,7 +162,6 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 // begin sets the node going. Nothing can fail from here on.
 func (n *Node) begin(ports listeners) {
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.logs = logs.NewStore(n.settings.LogDirs, logSubjects{n})
 	n.manager = ipc.NewClient(n.settings.Manager, ipc.ClientOptions{User: "yarn"})
 	n.server = ipc.NewServer(ipc.ServerOptions{Password: n.password, Log: n.log})
 	n.serveContainers()
@@ -173,6 +181,8 @@ func (n *Node) begin(ports listeners) {
 	n.work.Go(func() { n.track(bell) })
 	n.work.Go(func() { n.listenForOrders(bell) })
 	n.work.Go(n.measure)
+	n.work.Go(n.keepLogs)
+	n.work.Go(n.watchHealth)
 	n.work.Go(func() { n.failOn(n.server.Serve(ports.containers)) })
 	n.work.Go(func() { n.failOn(n.web.Serve(ports.web)) })
 	n.work.Go(func() { n.failOn(n.shuffle.Serve(ports.shuffle)) })

@@ -56,9 +56,12 @@ type Settings struct {
 	Grace           time.Duration
 	GrantLifetime   time.Duration
 	MeasureInterval time.Duration
-	Fetches         int // at once
 
 	Storage *conf.Config // describes the file systems that files are fetched from
+
+	files  fileSettings
+	logs   logSettings
+	health healthSettings
 }
 
 // LoadSettings reads a node's settings, and changes nothing.
@@ -86,9 +89,10 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		Grace:           max(r.Millis(prefix+"sleep-delay-before-sigkill.ms", 250*time.Millisecond), 0),
 		GrantLifetime:   r.Interval("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", 10*time.Minute),
 		MeasureInterval: r.Millis(prefix+"resource-monitor.interval-ms", 3*time.Second),
-		Fetches:         int(r.Int(prefix+"localizer.fetch.thread-count", 4, 1, 1024)),
 
 		Storage: config,
+
+		files: readFileSettings(r), logs: readLogSettings(r), health: readHealthSettings(r),
 	}
 	s.Capacity = capacity(r, s.Types)
 	if key := prefix + "node-labels.provider.configured-node-partition"; r.Has(key) {

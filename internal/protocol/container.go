@@ -38,6 +38,13 @@ type ContainerStatus struct {
 	Ended       bool        // every one of its processes is gone
 	Exit        exit.Status // exit.Invalid until it has ended
 	Diagnostics string
+	Used        Consumption
+}
+
+// Consumption is what a container's processes have really used so far. It is zero where that is unknown.
+type Consumption struct {
+	PeakMemoryBytes int64
+	CPU             time.Duration
 }
 
 // Signal is what a user may send to a running container.

@@ -51,9 +51,10 @@ type tracker struct {
 	due     time.Time // of the repeat, or else of the next heartbeat with no news
 	backoff time.Duration
 
-	news  []*container
-	rung  bool
-	usage protocol.NodeUsage
+	news   []*container
+	rung   bool
+	usage  protocol.NodeUsage
+	health protocol.Health
 }
 
 // announce queues a container's status for the next heartbeat.
@@ -69,6 +70,21 @@ func (n *Core) Ring() { n.rung = true }
 
 // Measured sets the usage that heartbeats carry from now on.
 func (n *Core) Measured(usage protocol.NodeUsage) { n.usage = usage }
+
+// Checked sets the node's health. The manager hears of a change at once.
+func (n *Core) Checked(health protocol.Health) {
+	n.rung = n.rung || health.Sick != n.health.Sick || health.Report != n.health.Report
+	n.health = health
+}
+
+// healthAt stamps the health of a node that has never been checked.
+func (n *Core) healthAt(now time.Time) protocol.Health {
+	health := n.health
+	if health.Checked.IsZero() {
+		health.Checked = now
+	}
+	return health
+}
 
 // Registered reports whether the manager has welcomed the node and not yet sent it away.
 func (n *Core) Registered() bool { return n.phase == joined }
@@ -106,7 +122,7 @@ func (n *Core) registration(now time.Time) *protocol.Registration {
 	r := &protocol.Registration{
 		Node: n.config.Node, HTTPPort: n.config.HTTPPort, Capacity: n.config.Capacity,
 		Version: n.config.Version, Label: n.config.Label,
-		Health: protocol.Health{Checked: now}, ConfirmsKills: true,
+		Health: n.healthAt(now), ConfirmsKills: true,
 	}
 	n.news = nil
 	for _, a := range n.sortedApps() {
@@ -122,7 +138,7 @@ func (n *Core) registration(now time.Time) *protocol.Registration {
 }
 
 func (n *Core) heartbeat(now time.Time) *protocol.Heartbeat {
-	h := &protocol.Heartbeat{Node: n.config.Node, ResponseID: n.responseID, Health: protocol.Health{Checked: now}, Usage: n.usage}
+	h := &protocol.Heartbeat{Node: n.config.Node, ResponseID: n.responseID, Health: n.healthAt(now), Usage: n.usage}
 	count := min(len(n.news), MaxStatuses)
 	for _, c := range n.news[:count] {
 		c.news = false
