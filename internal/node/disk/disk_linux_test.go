@@ -5,9 +5,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/account"
 	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 )
 
@@ -46,3 +49,34 @@ func TestAppsAreFoundUnderAnyUser(t *testing.T) {
 }
 
 func TestAsOrdinaryUser(t *testing.T) { nodetest.AsOrdinaryUser(t, "Removal") }
+
+func TestNewContainersGoToUsableFolders(t *testing.T) {
+	layout := NewLayout([]string{"/a", "/b"}, []string{"/logs"})
+	copied := layout
+	layout.SetUsable([]string{"/a"}, layout.Logs)
+	now, err := copied.Usable()
+	if err != nil || !strings.HasPrefix(now.WorkDir("ada", container), "/a/") || len(copied.AppDirs("ada", container.App())) != 2 {
+		t.Errorf("got %v, %v", now, err)
+	}
+	layout.SetUsable(layout.Local, nil)
+	if _, err := copied.Usable(); !errors.Is(err, ErrNoFolder) {
+		t.Errorf("with no log folder: %v", err)
+	}
+}
+
+func TestUsersFoldersArePrivateAndCannotBeSwapped(t *testing.T) {
+	nodetest.NeedRoot(t)
+	layout := NewLayout([]string{nodetest.OpenDir(t)}, []string{nodetest.OpenDir(t)})
+	defer syscall.Umask(syscall.Umask(0o077))
+	ada, bob := &account.Account{UID: 7001, GID: 7001}, &account.Account{UID: 7002, GID: 7002}
+	logs, err := layout.MakeLogDir(container, ada)
+	nodetest.Must(t, errors.Join(err, layout.MakeApp("ada", container.App(), ada)))
+	app := layout.AppDirs("ada", container.App())[0]
+	for _, dir := range []string{app, logs} {
+		if bob.Do(func() error { return os.Chdir(dir) }) == nil || ada.Do(func() error { return os.Rename(dir, dir+"x") }) == nil {
+			t.Errorf("%s is not safe", dir)
+		}
+		nodetest.Must(t, ada.Do(func() error { return errors.Join(os.MkdirAll(dir+"/a/b", 0o700), os.Chmod(dir+"/a", 0), os.Chmod(dir, 0)) }))
+		nodetest.Must(t, RemoveOwned(dir))
+	}
+}

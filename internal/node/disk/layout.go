@@ -1,14 +1,21 @@
 // Package disk lays out a node's folders as Hadoop does, and removes what
 // containers leave in them.
+//
+// Where containers run as their users, a user owns only the folder of an
+// application in a local folder, and that of a container in a log folder. All
+// above those is the daemon's, so the way to them can be trusted. What is in them
+// is touched only with their owner's rights.
 package disk
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
 )
@@ -16,6 +23,34 @@ import (
 // Layout places applications and containers in a node's folders.
 type Layout struct {
 	Local, Logs []string // absolute, and at least one of each
+
+	usable *atomic.Pointer[Layout] // shared by all copies
+}
+
+// ErrNoFolder says that a new container has nowhere to go.
+var ErrNoFolder = errors.New("all of its local folders, or all of its log folders, are full or have failed")
+
+// NewLayout returns a layout whose folders can be taken out of use.
+func NewLayout(local, logs []string) Layout {
+	l := Layout{Local: local, Logs: logs, usable: new(atomic.Pointer[Layout])}
+	l.SetUsable(local, logs)
+	return l
+}
+
+// SetUsable says which folders take new containers from now on. Lookups and
+// removal go on to use all. The layout must come from [NewLayout].
+func (l Layout) SetUsable(local, logs []string) { l.usable.Store(&Layout{Local: local, Logs: logs}) }
+
+// Usable returns the folders that take new containers now, as a layout that
+// never changes, or else [ErrNoFolder].
+func (l Layout) Usable() (Layout, error) {
+	if l.usable != nil {
+		l = *l.usable.Load()
+	}
+	if len(l.Local) == 0 || len(l.Logs) == 0 {
+		return l, ErrNoFolder
+	}
+	return l, nil
 }
 
 const (
@@ -43,6 +78,10 @@ func userFolder(user string) string {
 
 func appPath(user string, app id.App) string {
 	return filepath.Join(userCache, userFolder(user), appCache, app.String())
+}
+
+func logPath(container id.Container) string {
+	return filepath.Join(container.App().String(), container.String())
 }
 
 func under(roots []string, path string) []string {
@@ -73,7 +112,7 @@ func (l Layout) WorkDir(user string, container id.Container) string {
 
 // LogDir returns the log folder for a new container.
 func (l Layout) LogDir(container id.Container) string {
-	return filepath.Join(pick(l.Logs, container), container.App().String(), container.String())
+	return filepath.Join(pick(l.Logs, container), logPath(container))
 }
 
 // Apps yields each application that has a folder, with its user, once for each local folder.

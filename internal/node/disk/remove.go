@@ -6,24 +6,62 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/account"
 )
 
 // RemoveContainer removes a container's working folder.
 func (l Layout) RemoveContainer(user string, container id.Container) error {
-	return l.remove(filepath.Join(appPath(user, container.App()), container.String()))
+	var errs []error
+	for _, app := range l.AppDirs(user, container.App()) {
+		errs = append(errs, asOwnerOf(app, func() error { return RemoveIn(app, container.String()) }))
+	}
+	return errors.Join(errs...)
 }
 
 // RemoveApp removes an application's folders, but not its logs.
-func (l Layout) RemoveApp(user string, app id.App) error { return l.remove(appPath(user, app)) }
-
-func (l Layout) remove(path string) error {
+func (l Layout) RemoveApp(user string, app id.App) error {
 	var errs []error
-	for _, local := range l.Local {
-		errs = append(errs, RemoveIn(local, path))
+	for _, dir := range l.AppDirs(user, app) {
+		errs = append(errs, RemoveOwned(dir))
 	}
 	return errors.Join(errs...)
+}
+
+// RemoveOwned removes a folder that may be a user's from one that is the daemon's.
+// What is in it goes with its owner's rights.
+func RemoveOwned(dir string) error {
+	if err := os.Remove(dir); err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Join(asOwnerOf(dir, func() error {
+		entries, err := os.ReadDir(dir)
+		for _, entry := range entries {
+			err = errors.Join(err, RemoveIn(dir, entry.Name()))
+		}
+		return err
+	}), os.Remove(dir))
+}
+
+// asOwnerOf unlocks a folder, and calls f with its owner's rights if there is one.
+func asOwnerOf(dir string, f func() error) error {
+	info, err := os.Lstat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return &fs.PathError{Op: "enter", Path: dir, Err: syscall.ENOTDIR}
+	}
+	return account.OwnerOf(info).Do(func() error {
+		if info.Mode()&0o700 != 0o700 {
+			_ = os.Chmod(dir, info.Mode()|0o700) // f names what it cannot do
+		}
+		return f()
+	})
 }
 
 // RemoveIn removes path from dir, read-only folders and all. It never leaves dir,

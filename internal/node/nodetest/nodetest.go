@@ -101,3 +101,19 @@ func AsOrdinaryUser(t *testing.T, pattern string) {
 		t.Errorf("as an ordinary user: %v\n%s", err, output)
 	}
 }
+
+// NeedRoot skips a test of what only root can do.
+func NeedRoot(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		t.Skip("only root can act as other users")
+	}
+}
+
+// OpenDir returns a temporary folder that other users can reach.
+func OpenDir(t testing.TB) string {
+	dir := t.TempDir()
+	Must(t, os.Chmod(filepath.Dir(dir), 0o755))
+	Must(t, os.Chmod(dir, 0o755))
+	return dir
+}
