@@ -195,3 +195,6 @@ func (m *Manager) shutDown() error {
 	}
 	return m.ledger.Close()
 }
+
+// Daemon is what [Start] returns.
+type Daemon = Manager
