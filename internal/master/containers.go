@@ -230,7 +230,7 @@ func (c *Core) ended(statuses []protocol.ContainerStatus) (events []Event) {
 // were granted and the node never came back to report them.
 func (c *Core) lost(nodes []protocol.NodeReport) (events []Event) {
 	for _, node := range nodes {
-		if node.State != protocol.NodeLost && node.State != protocol.NodeShutdown {
+		if !node.State.Gone() {
 			continue
 		}
 		reason := "node " + node.ID.String() + " is " + node.State.String()

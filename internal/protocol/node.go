@@ -24,6 +24,9 @@ var nodeStates = names[NodeState]{1: "NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIO
 
 func (s NodeState) String() string { return nodeStates.of(s) }
 
+// Gone reports whether the node has left the cluster, with whatever is on its disks.
+func (s NodeState) Gone() bool { return s == NodeLost || s == NodeShutdown || s == NodeDecommissioned }
+
 // ParseNodeState reads a state's name, in any case.
 func ParseNodeState(name string) (NodeState, error) { return nodeStates.parse("node state", name) }
 

@@ -19,8 +19,12 @@ const (
 	bobbinClient  = "bobbin.v1.ClientProtocol"
 	bobbinMaster  = "bobbin.v1.MasterProtocol"
 	bobbinTracker = "bobbin.v1.TrackerProtocol"
+	bobbinAdmin   = "bobbin.v1.AdminProtocol"
 	bobbinLogs    = "bobbin.v1.LogProtocol"
 )
+
+// ForAdmins reports whether the manager serves a protocol on its admin port.
+func ForAdmins(protocol string) bool { return protocol == admin || protocol == bobbinAdmin }
 
 // What a client asks of the manager, on the client port.
 var (
