@@ -36,7 +36,8 @@ type Manager struct {
 	stop       context.CancelCauseFunc
 	background sync.WaitGroup
 	close      func() error
-	refreshing sync.Mutex // keeps the stored queues the same as those in force
+	refreshing sync.Mutex     // keeps the stored queues the same as those in force
+	submitting [64]sync.Mutex // by application id; see submit
 
 	// mu makes each step of the core atomic, and guards the rest. Nothing slow
 	// happens under it: messages are decoded before, and signed and encoded after.

@@ -155,7 +155,7 @@ func (c *Cluster) Codec(ctx context.Context) (wire.Codec, error) {
 // answered or the retry policy gives up. The call must be safe to repeat.
 func Call[Req, Resp any](ctx context.Context, c *Cluster, method ipc.Method[Req, Resp], req *Req) (*Resp, error) {
 	port, backoff, timeout := c.client, Backoff{Policy: c.Retry}, CallTimeout
-	if method.Protocol == rpc.RefreshQueues.Protocol {
+	if rpc.ForAdmins(method.Protocol) {
 		port = c.admin
 	}
 	reached := c.reached.Load()

@@ -174,7 +174,12 @@ const (
 // it was when the scan began. The slices are valid only during the visit, which
 // must not call the store.
 func (s *Store) Scan(table Table, order Order, visit func(key, value []byte) bool) error {
-	return s.tables.scan(table, order, visit)
+	return s.ScanFrom(table, order, nil, visit)
+}
+
+// ScanFrom is [Store.Scan] of the keys beyond after in that order, or of all if it is nil.
+func (s *Store) ScanFrom(table Table, order Order, after []byte, visit func(key, value []byte) bool) error {
+	return s.tables.scan(table, order, after, visit)
 }
 
 // Close closes the store. No commit may be under way.

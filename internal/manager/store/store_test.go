@@ -53,6 +53,15 @@ func wantContents(t *testing.T, s *Store, model map[string]string) {
 		if !slices.Equal(got, want) {
 			t.Fatalf("scanned %v, want %v", got, want)
 		}
+		for i := range 13 {
+			after := fmt.Sprint("k", i)
+			got = nil
+			must(t, s.ScanFrom(table, order, []byte(after), func(key, _ []byte) bool { got = append(got, string(key)); return true }))
+			beyond := slices.DeleteFunc(slices.Clone(want), func(key string) bool { return key == after || key > after == bool(order) })
+			if !slices.Equal(got, beyond) {
+				t.Fatalf("scanned %v after %s, want %v", got, after, beyond)
+			}
+		}
 		slices.Reverse(want)
 	}
 }

@@ -153,7 +153,7 @@ func (t *tables) get(table Table, key []byte) (value []byte, err error) {
 
 // scan merges the recent writes into the file's order. It never flushes, so
 // that a full disk does not stop reading.
-func (t *tables) scan(table Table, order Order, visit func(key, value []byte) bool) error {
+func (t *tables) scan(table Table, order Order, after []byte, visit func(key, value []byte) bool) error {
 	t.mu.Lock()
 	recent := maps.Clone(t.recent[table])
 	tx, err := t.db.Begin(false)
@@ -168,12 +168,15 @@ func (t *tables) scan(table Table, order Order, visit func(key, value []byte) bo
 		slices.Reverse(keys)
 		sign = -1
 	}
+	if after != nil {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return sign*cmp.Compare(key, string(after)) <= 0 })
+	}
 	visitRecent := func() bool {
 		key := keys[0]
 		keys = keys[1:]
 		return len(recent[key]) == 0 || visit([]byte(key), recent[key])
 	}
-	for key, value := range entries(tx.Bucket([]byte(table)), order) {
+	for key, value := range entries(tx.Bucket([]byte(table)), order, after) {
 		for len(keys) > 0 && sign*cmp.Compare(keys[0], string(key)) <= 0 {
 			if !visitRecent() {
 				return nil
@@ -192,7 +195,7 @@ func (t *tables) scan(table Table, order Order, visit func(key, value []byte) bo
 }
 
 // entries walks a bucket, which may be nil.
-func entries(b *bbolt.Bucket, order Order) iter.Seq2[[]byte, []byte] {
+func entries(b *bbolt.Bucket, order Order, after []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		if b == nil {
 			return
@@ -202,7 +205,17 @@ func entries(b *bbolt.Bucket, order Order) iter.Seq2[[]byte, []byte] {
 		if order == Descending {
 			first, next = c.Last, c.Prev
 		}
-		for key, value := first(); key != nil && yield(key, value); {
+		key, value := first()
+		if after != nil {
+			// Seek finds the least key that is not below after.
+			switch key, value = c.Seek(after); {
+			case order == Descending && key == nil:
+				key, value = c.Last()
+			case order == Descending || bytes.Equal(key, after):
+				key, value = next()
+			}
+		}
+		for key != nil && yield(key, value) {
 			key, value = next()
 		}
 	}
