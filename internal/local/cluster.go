@@ -42,7 +42,7 @@ type Options struct {
 type Cluster struct {
 	layout
 	files   []io.Closer
-	manager *manager.Manager
+	manager *manager.Daemon
 	web     *web.Server
 	history *history.Server
 	nodes   []*node.Node

@@ -18,6 +18,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/account"
 	"github.com/bobbin-cluster/bobbin/internal/node/core"
 	"github.com/bobbin-cluster/bobbin/internal/node/disk"
 	"github.com/bobbin-cluster/bobbin/internal/node/launch"
@@ -43,6 +44,7 @@ type Node struct {
 	services []protocol.ServiceData // what each auxiliary service tells masters
 	codec    wire.Codec
 	layout   disk.Layout
+	accounts *account.Directory
 
 	state    *state
 	spent    *spentLog
@@ -96,7 +98,7 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	}
 	n := &Node{
 		settings: settings, codec: wire.Codec{Types: settings.Types},
-		layout:     disk.Layout{Local: settings.LocalDirs, Logs: settings.LogDirs},
+		layout: disk.NewLayout(settings.LocalDirs, settings.LogDirs), accounts: account.NewDirectory(account.Policy{}),
 		containers: map[id.Container]*container{},
 		poked:      make(signal, 1), emptied: make(signal, 1),
 		registered: make(chan struct{}), done: make(chan struct{}),
