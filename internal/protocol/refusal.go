@@ -24,12 +24,13 @@ const (
 	ErrUnknownService                // the node has no such auxiliary service
 	ErrNotReady                      // the daemon is starting, stopping or busy; try again shortly
 	ErrDenied                        // the caller may not do this
+	ErrStandby                       // the manager is not the active one; try another
 )
 
 var causes = names[Cause]{
 	"invalid request", "unknown application", "unknown attempt", "unknown container", "master not registered",
 	"master out of step", "invalid resource request", "invalid release", "invalid token", "stale grant",
-	"unknown auxiliary service", "node not ready", "access denied",
+	"unknown auxiliary service", "node not ready", "access denied", "standby manager",
 }
 
 func (c Cause) Error() string { return causes.of(c) }
