@@ -35,7 +35,7 @@ func readHDFSSettings(r *conf.Reader) hdfsSettings {
 	const blockKey, checksumBytes = "dfs.blocksize", 512
 	s := hdfsSettings{
 		replication:     int(r.Int("dfs.replication", 3, 1, 512)),
-		blockBytes:      readBytes(r, blockKey, readBytes(r, "dfs.block.size", 128<<20)),
+		blockBytes:      r.Bytes(blockKey, r.Bytes("dfs.block.size", 128<<20)),
 		umask:           readUmask(r),
 		useHostnames:    r.Bool("dfs.client.use.datanode.hostname", false),
 		connectTimeout:  readTimeout(r, "ipc.client.connect.timeout", 20*time.Second),

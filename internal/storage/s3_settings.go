@@ -74,7 +74,7 @@ func readS3Settings(r *conf.Reader, bucket string) (s3Settings, error) {
 	s := s3Settings{
 		region:         r.String(key("endpoint.region"), ""),
 		secure:         r.Bool(key("connection.ssl.enabled"), true),
-		blockBytes:     readBytes(r, key("block.size"), 32<<20),
+		blockBytes:     r.Bytes(key("block.size"), 32<<20),
 		attempts:       1 + int(r.Int(key("retry.limit"), 7, 0, 1000)),
 		connectTimeout: readTimeout(r, key("connection.establish.timeout"), 30*time.Second),
 		idleTimeout:    readTimeout(r, key("connection.timeout"), 200*time.Second),
