@@ -23,7 +23,7 @@ type faulty struct {
 	t        *testing.T
 	dir      string
 	config   *conf.Config
-	manager  *manager.Manager
+	manager  *manager.Daemon
 	node     *node.Node
 	loseNext atomic.Bool
 }

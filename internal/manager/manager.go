@@ -1,41 +1,36 @@
-// Package manager is the ResourceManager as a daemon. It gives package core its
-// clock, its store and its network, and serves YARN's protocols from it.
+// Package manager is the ResourceManager. A [Daemon] holds the ports and the
+// store. While it leads the store, a [Manager] gives package core its clock, its
+// store and its network, and serves YARN's protocols from it.
 package manager
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"net"
 	"sync"
 	"time"
 
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/manager/ledger"
+	"github.com/bobbin-cluster/bobbin/internal/manager/store"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
-// Manager is a running ResourceManager.
+// Manager is one reign of an active ResourceManager. All that it knows comes from
+// the store and the nodes, so a failover is no different from a restart.
 type Manager struct {
 	settings Settings
 	log      *slog.Logger
 	codec    wire.Codec
+	term     *store.Term
 	ledger   *ledger.Ledger
 	keys     *ledger.Keys
 	reign    core.Reign
 
-	client, scheduler, tracker, admin, web net.Listener
-	servers                                []*ipc.Server
-
-	ctx        context.Context
+	ctx        context.Context // ends with the reign
 	stop       context.CancelCauseFunc
 	background sync.WaitGroup
-	close      func() error
 	refreshing sync.Mutex     // keeps the stored queues the same as those in force
 	submitting [64]sync.Mutex // by application id; see submit
 
@@ -52,70 +47,26 @@ type Manager struct {
 	appBells    bells[id.App]
 }
 
-var errClosed = protocol.Refuse(protocol.ErrNotReady, "the manager is shutting down")
+var errClosed = protocol.Refuse(protocol.ErrStandby, "this ResourceManager is no longer active")
 
-// Start recovers what the store holds, and serves until [Manager.Close].
-func Start(settings Settings, log *slog.Logger) (*Manager, error) {
+// beginReign recovers what the store holds.
+func beginReign(settings Settings, term *store.Term, log *slog.Logger) (*Manager, error) {
 	m := &Manager{
-		settings: settings, log: log, codec: wire.Codec{Types: settings.types},
+		settings: settings, log: log, codec: wire.Codec{Types: settings.types}, term: term,
 		saverBell: make(chan struct{}, 1), nodeBells: bells[id.Node]{}, masterBells: bells[id.App]{}, appBells: bells[id.App]{},
 	}
-	m.ctx, m.stop = context.WithCancelCause(context.Background())
-	settings.racks.Log = log
-	m.close = sync.OnceValue(m.shutDown)
-	if err := m.listen(); err != nil {
-		return nil, errors.Join(err, m.Close())
-	}
-	if err := m.recover(); err != nil {
-		return nil, errors.Join(err, m.Close())
-	}
+	m.ledger = ledger.New(term, m.codec, settings.keptApps, log)
+	m.ctx, m.stop = context.WithCancelCause(term.Context())
 	m.background.Go(m.saveUntilClosed)
-	m.tick()
-
-	m.serve(m.client, nil, m.serveClients, m.serveReports, m.serveCluster)
-	m.serve(m.scheduler, m.keys.Master.MasterPassword, m.serveMasters)
-	m.serve(m.tracker, nil, m.serveNodes)
-	m.serve(m.admin, nil, m.serveAdmins)
-	log.Info("manager started", "clients", m.client.Addr(), "nodes", m.tracker.Addr(), "web", m.web.Addr(), "epoch", m.reign.Epoch)
-	if settings.Insecure {
-		log.Warn("insecure: whoever can reach these addresses can run any command on the cluster, as any user")
+	if err := m.recover(); err != nil {
+		m.end()
+		return nil, err
 	}
+	m.tick()
 	return m, nil
 }
 
-func (m *Manager) listen() error {
-	const prefix = "yarn.resourcemanager."
-	at := m.settings.addresses
-	for _, port := range []struct {
-		key, address string
-		listener     *net.Listener
-	}{
-		{prefix + "address", at.Client, &m.client},
-		{prefix + "scheduler.address", at.Scheduler, &m.scheduler},
-		{prefix + "resource-tracker.address", at.Tracker, &m.tracker},
-		{prefix + "admin.address", at.Admin, &m.admin},
-		{prefix + "webapp.address", at.Web, &m.web},
-	} {
-		if m.settings.bindHost != "" {
-			_, number, _ := net.SplitHostPort(port.address)
-			port.key, port.address = prefix+"bind-host", net.JoinHostPort(m.settings.bindHost, number)
-		}
-		if err := conf.CheckListen(port.key, port.address, m.settings.Insecure); err != nil {
-			return err
-		}
-		l, err := net.Listen("tcp", port.address)
-		if err != nil {
-			return fmt.Errorf("%s: %w", port.key, err)
-		}
-		*port.listener = l
-	}
-	return nil
-}
-
-func (m *Manager) recover() (err error) {
-	if m.ledger, err = ledger.Open(m.settings.storeDir, m.codec, m.settings.keptApps, m.log); err != nil {
-		return err
-	}
+func (m *Manager) recover() error {
 	sched, err := m.newScheduler()
 	if err != nil {
 		return err
@@ -135,55 +86,8 @@ func (m *Manager) recover() (err error) {
 	return nil
 }
 
-func (m *Manager) serve(l net.Listener, password func([]byte) ([]byte, error), services ...func(*ipc.Server)) {
-	server := ipc.NewServer(ipc.ServerOptions{Password: password, Log: m.log})
-	for _, add := range services {
-		add(server)
-	}
-	m.servers = append(m.servers, server)
-	m.background.Go(func() {
-		if err := server.Serve(l); err != nil {
-			m.stop(err)
-		}
-	})
-}
-
-// Addresses returns where the manager listens, with the ports that it was given
-// where it asked for any.
-func (m *Manager) Addresses() conf.Addresses {
-	return conf.Addresses{
-		Client: m.client.Addr().String(), Scheduler: m.scheduler.Addr().String(), Tracker: m.tracker.Addr().String(),
-		Admin: m.admin.Addr().String(), Web: m.web.Addr().String(),
-	}
-}
-
-// WebListener returns the web port, for whoever serves it. Close closes it.
-func (m *Manager) WebListener() net.Listener { return m.web }
-
-// Done is closed when the manager has been closed, or can no longer serve.
-func (m *Manager) Done() <-chan struct{} { return m.ctx.Done() }
-
-// Err says why the manager can no longer serve. It is nil after a plain Close.
-func (m *Manager) Err() error {
-	if err := context.Cause(m.ctx); !errors.Is(err, errClosed) {
-		return err
-	}
-	return nil
-}
-
-// Close stops serving and stores what is pending. Applications and their
-// containers go on, and a manager started on the same store takes them over.
-func (m *Manager) Close() error { return m.close() }
-
-func (m *Manager) shutDown() error {
-	for _, server := range m.servers {
-		_ = server.Close()
-	}
-	for _, l := range []net.Listener{m.client, m.scheduler, m.tracker, m.admin, m.web} {
-		if l != nil {
-			_ = l.Close() // those that were served are closed already
-		}
-	}
+// end refuses further steps, and stores what is pending if the term allows.
+func (m *Manager) end() {
 	m.mu.Lock()
 	m.stop(errClosed)
 	if m.alarm != nil {
@@ -191,11 +95,4 @@ func (m *Manager) shutDown() error {
 	}
 	m.mu.Unlock()
 	m.background.Wait()
-	if m.ledger == nil {
-		return nil
-	}
-	return m.ledger.Close()
 }
-
-// Daemon is what [Start] returns.
-type Daemon = Manager

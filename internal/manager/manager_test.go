@@ -27,6 +27,7 @@ import (
 // site is a manager's configuration folder, and the manager that runs on it.
 type site struct {
 	*testing.T
+	*Daemon
 	*Manager
 	dir string
 }
@@ -50,7 +51,7 @@ func (s *site) must(err error) {
 
 // start starts a manager, in place of the one that is running.
 func (s *site) start() error {
-	if s.Manager != nil {
+	if s.Daemon != nil {
 		s.must(s.Close())
 	}
 	config, err := conf.Load(s.dir)
@@ -59,9 +60,10 @@ func (s *site) start() error {
 	if err != nil {
 		return err
 	}
-	m, err := Start(settings, slog.New(slog.DiscardHandler))
-	if s.Manager = m; err == nil {
-		s.Cleanup(func() { s.must(m.Close()) })
+	d, err := Start(settings, slog.New(slog.DiscardHandler))
+	if s.Daemon = d; err == nil {
+		s.Cleanup(func() { s.must(d.Close()) })
+		s.Manager, err = d.Active()
 	}
 	return err
 }
@@ -269,7 +271,7 @@ func TestAPanicInTheCoreStopsTheManager(t *testing.T) {
 		panic("a bug")
 	})
 	<-s.Done()
-	if _, err := s.Metrics(); !errors.Is(err, protocol.ErrNotReady) || !strings.Contains(s.Err().Error(), "a bug") {
+	if _, err := s.Metrics(); !errors.Is(err, protocol.ErrStandby) || !strings.Contains(s.Err().Error(), "a bug") {
 		t.Errorf("it answers %v, having stopped with %v", err, s.Err())
 	}
 	s.must(s.start())
@@ -312,7 +314,7 @@ func TestANodeMustBeNamedSoThatOthersReachIt(t *testing.T) {
 
 func TestALaunchMayWaitForEver(t *testing.T) {
 	s := newSite(t, conf.Property{Key: "yarn.client.nodemanager-connect.max-wait-ms", Value: "-1"})
-	if s.must(s.start()); s.settings.launchWait != remote.Forever {
-		t.Errorf("it waits %v", s.settings.launchWait)
+	if s.must(s.start()); s.Manager.settings.launchWait != remote.Forever {
+		t.Errorf("it waits %v", s.Manager.settings.launchWait)
 	}
 }

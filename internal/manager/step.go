@@ -144,6 +144,8 @@ func await[K comparable](ctx context.Context, m *Manager, b bells[K], key K, wai
 		case <-bell:
 		case <-timeout.C:
 			return false, nil
+		case <-m.ctx.Done():
+			return false, errClosed
 		case <-ctx.Done():
 			return false, ctx.Err()
 		}

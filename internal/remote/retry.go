@@ -20,7 +20,8 @@ var Insist = conf.Retry{Interval: PollInterval, MaxWait: Forever}
 // one that trying again could not mend. A nil error is an answer too.
 func Answered(err error) bool {
 	_, refused := errors.AsType[*protocol.Refusal](err)
-	return err == nil || refused && !errors.Is(err, protocol.ErrNotReady) || errors.Is(err, ipc.ErrFault) || errors.Is(err, ipc.ErrClosed)
+	passing := errors.Is(err, protocol.ErrNotReady) || errors.Is(err, protocol.ErrStandby)
+	return err == nil || refused && !passing || errors.Is(err, ipc.ErrFault) || errors.Is(err, ipc.ErrClosed)
 }
 
 // Backoff spaces out the tries of one call. Pauses start short, since a restart

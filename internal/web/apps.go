@@ -17,7 +17,7 @@ type appsBody struct {
 	} `json:"apps"`
 }
 
-func (s *Server) apps(r *http.Request) (body appsBody, err error) {
+func (s api) apps(r *http.Request) (body appsBody, err error) {
 	filter, err := parseFilter(r.URL.Query())
 	if err != nil {
 		return body, badRequest(err)
@@ -31,7 +31,7 @@ type appBody struct {
 	App appInfo `json:"app"`
 }
 
-func (s *Server) app(r *http.Request) (appBody, error) {
+func (s api) app(r *http.Request) (appBody, error) {
 	app, err := id.ParseApp(r.PathValue("id"))
 	if err != nil {
 		return appBody{}, badRequest(err)
@@ -45,7 +45,7 @@ type newApplicationBody struct {
 	Largest resourceInfo `json:"maximum-resource-capability"`
 }
 
-func (s *Server) newApplication(*http.Request) (newApplicationBody, error) {
+func (s api) newApplication(*http.Request) (newApplicationBody, error) {
 	app, largest, err := s.manager.NewApp()
 	return newApplicationBody{app.String(), newResourceInfo(s.manager.Types(), largest)}, err
 }
@@ -112,7 +112,7 @@ type timeoutInfo struct {
 	RemainingSeconds int64  `json:"remainingTimeInSeconds"`
 }
 
-func (s *Server) newAppInfo(r protocol.AppReport) appInfo {
+func (s api) newAppInfo(r protocol.AppReport) appInfo {
 	const memory, cores = resource.Memory, resource.VCores
 	types, now, u := s.manager.Types(), time.Now(), r.Usage
 	info := appInfo{

@@ -27,7 +27,7 @@ type clusterInfo struct {
 	HAZooKeeperConnectionState    string `json:"haZooKeeperConnectionState"`
 }
 
-func (s *Server) info(*http.Request) (infoBody, error) {
+func (s api) info(*http.Request) (infoBody, error) {
 	return infoBody{clusterInfo{
 		ID: s.manager.Started(), StartedOn: s.manager.Started(), State: "STARTED", HAState: "ACTIVE", RMStateStoreName: "raft",
 		ResourceManagerVersion: wire.Version, ResourceManagerBuildVersion: wire.Version,
@@ -79,7 +79,7 @@ type clusterMetrics struct {
 	RebootedNodes        int32 `json:"rebootedNodes"`
 }
 
-func (s *Server) metrics(*http.Request) (metricsBody, error) {
+func (s api) metrics(*http.Request) (metricsBody, error) {
 	const memory, cores = resource.Memory, resource.VCores
 	m, err := s.manager.Metrics()
 	free := m.Capacity.Sub(m.Used).Max(resource.Vector{})

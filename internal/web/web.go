@@ -16,14 +16,17 @@ import (
 
 // Server is a running web server.
 type Server struct {
-	manager *manager.Manager
-	http    *http.Server
-	done    chan struct{}
+	daemon *manager.Daemon
+	http   *http.Server
+	done   chan struct{}
 }
 
+// api answers one request from the manager that is active.
+type api struct{ manager *manager.Manager }
+
 // Start serves a manager on its web port until [Server.Close].
-func Start(m *manager.Manager, log *slog.Logger) *Server {
-	s := &Server{manager: m, done: make(chan struct{})}
+func Start(d *manager.Daemon, log *slog.Logger) *Server {
+	s := &Server{daemon: d, done: make(chan struct{})}
 	s.http = &http.Server{
 		Handler:           http.NewCrossOriginProtection().Handler(s.routes()),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -35,7 +38,7 @@ func Start(m *manager.Manager, log *slog.Logger) *Server {
 	}
 	go func() {
 		defer close(s.done)
-		if err := s.http.Serve(m.WebListener()); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+		if err := s.http.Serve(d.WebListener()); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
 			log.Error("the web server has stopped", "error", err)
 		}
 	}()
@@ -59,14 +62,25 @@ func (s *Server) routes() http.Handler {
 		mux.Handle(method+" "+path, h)
 		mux.Handle(method+" "+path+"/{$}", h) // scripts often end a path with a slash
 	}
-	route(http.MethodGet, root, rest(s.info))
-	route(http.MethodGet, root+"/info", rest(s.info))
-	route(http.MethodGet, root+"/metrics", rest(s.metrics))
-	route(http.MethodGet, root+"/apps", rest(s.apps))
-	route(http.MethodGet, root+"/apps/{id}", rest(s.app))
-	route(http.MethodPost, root+"/apps/new-application", rest(s.newApplication))
+	route(http.MethodGet, root, active(s, api.info))
+	route(http.MethodGet, root+"/info", active(s, api.info))
+	route(http.MethodGet, root+"/metrics", active(s, api.metrics))
+	route(http.MethodGet, root+"/apps", active(s, api.apps))
+	route(http.MethodGet, root+"/apps/{id}", active(s, api.app))
+	route(http.MethodPost, root+"/apps/new-application", active(s, api.newApplication))
 	mux.Handle("GET /{$}", http.RedirectHandler(root+"/apps", http.StatusFound))
 	return mux
+}
+
+// active serves what the active manager answers.
+func active[T any](s *Server, answer func(api, *http.Request) (T, error)) http.Handler {
+	return rest(func(r *http.Request) (body T, err error) {
+		m, err := s.daemon.Active()
+		if err != nil {
+			return body, err
+		}
+		return answer(api{m}, r)
+	})
 }
 
 // rest serves what answer returns as JSON, or its error as Hadoop would.

@@ -25,7 +25,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func start(t *testing.T) *manager.Manager {
+func start(t *testing.T) *manager.Daemon {
 	config, log := conf.New(), slog.New(slog.DiscardHandler)
 	config.Set("hadoop.tmp.dir", t.TempDir())
 	for _, port := range []string{"", "scheduler.", "resource-tracker.", "admin.", "webapp."} {
@@ -43,7 +43,7 @@ func start(t *testing.T) *manager.Manager {
 	return m
 }
 
-func fetch(t *testing.T, m *manager.Manager, method, path, origin string) (int, string) {
+func fetch(t *testing.T, m *manager.Daemon, method, path, origin string) (int, string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, "http://"+m.Addresses().Web+"/ws/v1/cluster"+path, nil)
 	must(t, err)

@@ -26,6 +26,7 @@ var classes = [...]string{
 	protocol.ErrUnknownService:   yarn + "InvalidAuxServiceException",
 	protocol.ErrNotReady:         yarn + "NMNotYetReadyException",
 	protocol.ErrDenied:           "org.apache.hadoop.security.AccessControlException",
+	protocol.ErrStandby:          "org.apache.hadoop.ipc.StandbyException",
 }
 
 // Class returns the class under which err is sent. An error that is no refusal

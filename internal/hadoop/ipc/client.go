@@ -24,6 +24,10 @@ const (
 type ClientOptions struct {
 	User  string        // claimed where no token is taken
 	Token *yarnpb.Token // optional
+	// RealUser, if set, is who acts for User.
+	RealUser string
+	// Secure, if set, turns a fresh socket into the connection to use, or refuses the server.
+	Secure func(ctx context.Context, socket net.Conn) (net.Conn, error)
 }
 
 // Client calls one server over one connection. It dials on the first call, and

@@ -3,6 +3,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ var reignKey, keysKey, labelsKey, queuesKey = []byte("reign"), []byte("keys"), [
 // Ledger is the manager's durable memory. Reads are safe at any time; calls of
 // [Ledger.Save] must not overlap.
 type Ledger struct {
-	store *store.Store
+	store *store.Term
 	codec wire.Codec
 	log   *slog.Logger
 
@@ -40,16 +41,25 @@ type Ledger struct {
 	retired int // how many the history holds; -1 until it has been counted
 }
 
-// Open opens the ledger in dir. It keeps the last keep finished applications.
+// New returns the ledger of one term. It keeps the last keep finished applications.
+func New(term *store.Term, codec wire.Codec, keep int, log *slog.Logger) *Ledger {
+	return &Ledger{store: term, codec: codec, log: log, keep: keep, retired: -1}
+}
+
+// Open opens the store in dir, which has no other member, and returns its ledger.
 func Open(dir string, codec wire.Codec, keep int, log *slog.Logger) (*Ledger, error) {
 	s, err := store.Open(dir, log)
 	if err != nil {
 		return nil, err
 	}
-	return &Ledger{store: s, codec: codec, log: log, keep: keep, retired: -1}, nil
+	term, err := s.Lead(context.Background())
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return New(term, codec, keep, log), nil
 }
 
-// Close closes the ledger.
+// Close closes the ledger's store.
 func (l *Ledger) Close() error { return l.store.Close() }
 
 // BeginReign stores that a new manager has taken over, and returns its numbers.
@@ -85,7 +95,7 @@ func (b *batch) put(table store.Table, key []byte, m proto.Message) {
 	b.writes, b.err = append(b.writes, store.Write{Table: table, Key: key, Value: value}), cmp.Or(b.err, err)
 }
 
-func (b *batch) commit(s *store.Store) error {
+func (b *batch) commit(s *store.Term) error {
 	if b.err != nil {
 		return b.err
 	}

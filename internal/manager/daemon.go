@@ -1,0 +1,144 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bobbin-cluster/bobbin/internal/manager/store"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+// Daemon is a running ResourceManager, active or standing by.
+type Daemon struct {
+	settings Settings
+	log      *slog.Logger
+	store    *store.Store
+
+	client, scheduler, tracker, admin port
+	web                               net.Listener
+
+	active atomic.Pointer[Manager] // nil while it stands by
+
+	ctx        context.Context
+	stop       context.CancelCauseFunc
+	background sync.WaitGroup
+	close      func() error
+}
+
+// Start opens the ports and the store, and serves until [Daemon.Close]. A manager
+// that is its cluster's only one is active when Start returns.
+func Start(settings Settings, log *slog.Logger) (*Daemon, error) {
+	d := &Daemon{settings: settings, log: log}
+	d.ctx, d.stop = context.WithCancelCause(context.Background())
+	d.close = sync.OnceValue(d.shutDown)
+	settings.racks.Log = log
+	if err := d.start(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	if settings.Insecure {
+		log.Warn("insecure: whoever can reach these addresses can run any command on the cluster, as any user")
+	}
+	return d, nil
+}
+
+func (d *Daemon) start() (err error) {
+	if err := d.listen(); err != nil {
+		return err
+	}
+	if d.store, err = store.Open(d.settings.storeDir, d.log); err != nil {
+		return err
+	}
+	if err := d.takeOver(); err != nil {
+		return err
+	}
+	d.background.Go(func() { d.stop(d.reign()) })
+	d.serve()
+	at := d.Addresses()
+	d.log.Info("manager started", "clients", at.Client, "nodes", at.Tracker, "web", at.Web)
+	return nil
+}
+
+// reign makes the daemon active whenever it leads the store, until it cannot go on.
+func (d *Daemon) reign() error {
+	for {
+		var err error
+		if m := d.active.Load(); m == nil {
+			err = d.takeOver()
+		} else {
+			err = d.standByAfter(m)
+		}
+		if d.ctx.Err() != nil || !errors.Is(err, protocol.ErrStandby) && err != nil {
+			return err
+		}
+	}
+}
+
+// takeOver waits until the daemon leads the store, and begins a reign.
+func (d *Daemon) takeOver() error {
+	term, err := d.store.Lead(d.ctx)
+	if err != nil {
+		return err
+	}
+	m, err := beginReign(d.settings, term, d.log)
+	if err != nil {
+		return err
+	}
+	d.answerAs(m)
+	d.log.Info("active", "epoch", m.reign.Epoch)
+	return nil
+}
+
+// standByAfter waits for a reign to end, and returns why it did.
+func (d *Daemon) standByAfter(m *Manager) error {
+	select {
+	case <-d.ctx.Done():
+		return nil
+	case <-m.ctx.Done():
+	}
+	d.answerAs(nil)
+	m.end()
+	d.log.Warn("no longer active", "reason", context.Cause(m.ctx))
+	return context.Cause(m.ctx)
+}
+
+// Active returns the manager that reigns, or a refusal if the daemon stands by.
+func (d *Daemon) Active() (*Manager, error) {
+	if m := d.active.Load(); m != nil {
+		return m, nil
+	}
+	return nil, errStandby
+}
+
+var errStandby = protocol.Refuse(protocol.ErrStandby, "this ResourceManager is a standby")
+
+// Done is closed when the daemon has been closed, or can no longer serve.
+func (d *Daemon) Done() <-chan struct{} { return d.ctx.Done() }
+
+// Err says why the daemon can no longer serve. It is nil after a plain Close.
+func (d *Daemon) Err() error {
+	if err := context.Cause(d.ctx); !errors.Is(err, errClosed) {
+		return err
+	}
+	return nil
+}
+
+// Close stops serving and stores what is pending. Applications and their
+// containers go on, and the next active manager takes them over.
+func (d *Daemon) Close() error { return d.close() }
+
+func (d *Daemon) shutDown() error {
+	d.stop(errClosed)
+	d.closePorts()
+	d.background.Wait()
+	if m := d.active.Swap(nil); m != nil {
+		m.end()
+	}
+	if d.store == nil {
+		return nil
+	}
+	return d.store.Close()
+}

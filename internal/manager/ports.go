@@ -1,0 +1,120 @@
+package manager
+
+import (
+	"fmt"
+	"net"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+)
+
+// port is one of the daemon's IPC ports. It outlives reigns, and so do its connections.
+type port struct {
+	net.Listener
+	server *ipc.Server
+}
+
+func (d *Daemon) ports() []*port { return []*port{&d.client, &d.scheduler, &d.tracker, &d.admin} }
+
+func (d *Daemon) listen() error {
+	const prefix = "yarn.resourcemanager."
+	at := d.settings.addresses
+	for _, port := range []struct {
+		key, address string
+		listener     *net.Listener
+	}{
+		{prefix + "address", at.Client, &d.client.Listener},
+		{prefix + "scheduler.address", at.Scheduler, &d.scheduler.Listener},
+		{prefix + "resource-tracker.address", at.Tracker, &d.tracker.Listener},
+		{prefix + "admin.address", at.Admin, &d.admin.Listener},
+		{prefix + "webapp.address", at.Web, &d.web},
+	} {
+		if d.settings.bindHost != "" {
+			_, number, _ := net.SplitHostPort(port.address)
+			port.key, port.address = prefix+"bind-host", net.JoinHostPort(d.settings.bindHost, number)
+		}
+		if err := conf.CheckListen(port.key, port.address, d.settings.Insecure); err != nil {
+			return err
+		}
+		l, err := net.Listen("tcp", port.address)
+		if err != nil {
+			return fmt.Errorf("%s: %w", port.key, err)
+		}
+		*port.listener = l
+	}
+	d.client.server = ipc.NewServer(ipc.ServerOptions{Log: d.log})
+	d.scheduler.server = ipc.NewServer(ipc.ServerOptions{Password: d.masterPassword, Log: d.log})
+	d.tracker.server = ipc.NewServer(ipc.ServerOptions{Log: d.log})
+	d.admin.server = ipc.NewServer(ipc.ServerOptions{Log: d.log})
+	d.answerAs(nil)
+	return nil
+}
+
+// masterPassword has a standby say what it is. A master that heard "invalid
+// token" would give up, and not try the next manager.
+func (d *Daemon) masterPassword(identifier []byte) ([]byte, error) {
+	m, err := d.Active()
+	if err != nil {
+		return nil, err
+	}
+	return m.keys.Master.MasterPassword(identifier)
+}
+
+// answerAs has a manager answer the ports' calls, or if it is nil, refuses them as a standby.
+func (d *Daemon) answerAs(active *Manager) {
+	m := active
+	if m == nil {
+		m = &Manager{settings: d.settings} // only to name the methods
+	}
+	offer := func(p port, services ...func(*ipc.Server)) {
+		p.server.Replace(func(s *ipc.Server) {
+			for _, add := range services {
+				add(s)
+			}
+			if active == nil {
+				s.RefuseAll(errStandby)
+			}
+		})
+	}
+	offer(d.client, m.serveClients, m.serveReports, m.serveCluster)
+	offer(d.scheduler, m.serveMasters)
+	offer(d.tracker, m.serveNodes)
+	offer(d.admin, m.serveAdmins)
+	d.active.Store(active)
+}
+
+func (d *Daemon) serve() {
+	for _, p := range d.ports() {
+		d.background.Go(func() {
+			if err := p.server.Serve(p.Listener); err != nil {
+				d.stop(err)
+			}
+		})
+	}
+}
+
+func (d *Daemon) closePorts() {
+	for _, p := range d.ports() {
+		if p.server != nil {
+			_ = p.server.Close()
+		}
+		if p.Listener != nil {
+			_ = p.Close() // one that was served is closed already
+		}
+	}
+	if d.web != nil {
+		_ = d.web.Close()
+	}
+}
+
+// Addresses returns where the daemon listens, with the ports that it was given
+// where it asked for any.
+func (d *Daemon) Addresses() conf.Addresses {
+	return conf.Addresses{
+		Client: d.client.Addr().String(), Scheduler: d.scheduler.Addr().String(), Tracker: d.tracker.Addr().String(),
+		Admin: d.admin.Addr().String(), Web: d.web.Addr().String(),
+	}
+}
+
+// WebListener returns the web port, for whoever serves it. Close closes it.
+func (d *Daemon) WebListener() net.Listener { return d.web }
