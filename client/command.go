@@ -39,7 +39,7 @@ type File struct {
 }
 
 // LocalFile describes a file or folder on this machine, under its base name.
-// Nodes on other machines must see it at the same path.
+// Nodes on other machines must see it at the same path, unless it joins a [Shipment].
 func LocalFile(path string) (File, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {

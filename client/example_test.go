@@ -21,10 +21,18 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	shipment, err := cluster.NewShipment(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if program, err = shipment.Add(program); err != nil {
+		log.Fatal(err)
+	}
 	app, err := cluster.Submit(ctx, client.Application{
 		Name:       "example",
 		Master:     client.Command{Args: []string{"./my-master", "--tasks", "4"}, Files: []client.File{program}},
 		MasterSize: client.Resources{MemoryMB: 128},
+		Shipment:   shipment,
 	})
 	if err != nil {
 		log.Fatal(err)

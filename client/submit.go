@@ -29,6 +29,8 @@ type Application struct {
 	// Master is the program that asks for the application's other containers.
 	Master     Command
 	MasterSize Resources
+	// Shipment, if set, holds files of this machine that its containers name.
+	Shipment *Shipment
 	// Unmanaged says that the cluster should start no master, because the
 	// submitter will register as one.
 	Unmanaged bool
@@ -69,7 +71,7 @@ func (c *Client) Submit(ctx context.Context, app Application) (AppID, error) {
 		}
 		s.MasterAsks = []resource.Request{{Size: size, Place: resource.Anywhere, Count: 1, Label: app.Label}}
 	}
-	submitted, err := c.cluster.Submit(ctx, codec, s)
+	submitted, err := c.cluster.Submit(ctx, codec, s, app.Shipment.content()...)
 	if submitted == (id.App{}) {
 		return "", err
 	}

@@ -38,7 +38,7 @@ If no cluster is configured or running, one is started for this job alone.`,
 			}
 			// A closed output must be an error that we can act on, not the end of us.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			j := job{cmd: cmd, spec: spec, console: run.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr())}
+			j := job{cmd: cmd, spec: spec, files: flags.taskFiles, console: run.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr())}
 			return j.run(untilSignal(cmd.Context()))
 		},
 	}
@@ -50,6 +50,7 @@ If no cluster is configured or running, one is started for this job alone.`,
 type job struct {
 	cmd     *cobra.Command
 	spec    run.Spec
+	files   []taskFile
 	console *run.Console
 }
 
@@ -103,7 +104,11 @@ func (j job) runOn(ctx context.Context, confDir string) error {
 		return err
 	}
 	defer cluster.Close()
-	application, err := j.spec.Application()
+	var shipment *client.Shipment
+	if j.spec.Command.Files, shipment, err = shipTaskFiles(ctx, cluster, confDir, j.files); err != nil {
+		return err
+	}
+	application, err := j.spec.Application(shipment)
 	if err != nil {
 		return err
 	}

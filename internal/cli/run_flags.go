@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/run"
 	"github.com/bobbin-cluster/bobbin/internal/launch"
 )
@@ -25,6 +23,7 @@ type runFlags struct {
 	priority                        int
 	detach                          bool
 	files, archives, env, resources []string
+	taskFiles                       []taskFile // of files and archives, once spec has read them
 }
 
 func (r *runFlags) register(f *pflag.FlagSet) {
@@ -42,8 +41,8 @@ func (r *runFlags) register(f *pflag.FlagSet) {
 	f.BoolVar(&r.Gang, "gang", false, "start all tasks at once or none, and end all if one fails")
 	f.IntVar(&r.Retries, "retries", 0, "times to run a failed task, or gang, again")
 	f.DurationVar(&r.MaxWait, "max-wait", 0, "fail if no task has started after this long, such as 10m")
-	f.StringArrayVar(&r.files, "file", nil, "file or folder to put in each task's folder, as `PATH[#NAME]`")
-	f.StringArrayVar(&r.archives, "archive", nil, "zip, jar, tar, tar.gz or tgz to unpack there, as `PATH[#NAME]`")
+	f.StringArrayVar(&r.files, "file", nil, "file or folder to put in each task's folder, as `PATH[#NAME]` or a URL")
+	f.StringArrayVar(&r.archives, "archive", nil, "zip, jar, tar, tar.gz or tgz to unpack there, as `PATH[#NAME]` or a URL")
 	f.StringArrayVar(&r.env, "env", nil, "variable to set, as `NAME=VALUE`")
 	f.BoolVar(&r.detach, "detach", false, "print the application's id and leave it running")
 }
@@ -82,32 +81,12 @@ func (r *runFlags) spec(f *pflag.FlagSet, args []string) (run.Spec, error) {
 		s.Size.Other[name] = amount
 	}
 	for i, entry := range slices.Concat(r.files, r.archives) {
-		file, err := shipped(entry, i >= len(r.files))
+		file, err := parseTaskFile(entry, i >= len(r.files))
 		if err != nil {
 			return s, err
 		}
-		s.Command.Files = append(s.Command.Files, file)
+		r.taskFiles, s.Command.Files = append(r.taskFiles, file), append(s.Command.Files, file.File)
 	}
 	_, err := launch.Build(s.Command.Args, s.Command.Env, s.Command.Files)
 	return s, err
-}
-
-// shipped reads PATH or PATH#NAME. A path that exists is taken whole.
-func shipped(entry string, archive bool) (client.File, error) {
-	path, name := entry, ""
-	if i := strings.LastIndexByte(entry, '#'); i > 0 {
-		if _, err := os.Lstat(entry); err != nil {
-			path, name = entry[:i], entry[i+1:]
-		}
-	}
-	file, err := client.LocalFile(path)
-	if err != nil {
-		return file, fmt.Errorf("cannot ship %q: %w", path, err)
-	}
-	hasSuffix := func(suffix string) bool { return strings.HasSuffix(strings.ToLower(path), suffix) }
-	if archive && !slices.ContainsFunc([]string{".zip", ".jar", ".tar", ".tar.gz", ".tgz"}, hasSuffix) {
-		return file, fmt.Errorf("cannot unpack %q: an archive's name ends in .zip, .jar, .tar, .tar.gz or .tgz; ship anything else with --file", path)
-	}
-	file.Name, file.Unpack = cmp.Or(name, file.Name), archive
-	return file, nil
 }

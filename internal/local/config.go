@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/history"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
+	"github.com/bobbin-cluster/bobbin/internal/parcel"
 )
 
 // SmallestMB is the step in which a cluster with no files of the user's allocates memory.
@@ -119,6 +120,7 @@ func (l layout) suggested() map[string]string {
 		"ipc.client.connect.retry.interval":                 retryMillis,
 		"yarn.resourcemanager.connect.retry-interval.ms":    retryMillis,
 		"yarn.client.nodemanager-connect.retry-interval-ms": retryMillis,
+		parcel.SharedDiskKey:                                "true",
 	}
 	if l.ConfDir != "" {
 		return s // their limits hold, even those that they leave at Hadoop's defaults

@@ -17,18 +17,6 @@ import (
 // PollInterval is how often we ask Hadoop's manager, which has no waiting calls.
 const PollInterval = 200 * time.Millisecond
 
-// Submit gives a submission an id and submits it. The id is returned even with
-// an error, since the manager may have taken it all the same.
-func (c *Cluster) Submit(ctx context.Context, codec wire.Codec, s protocol.Submission) (id.App, error) {
-	fresh, err := Call(ctx, c, rpc.GetNewApplication, &yarnpb.GetNewApplicationRequest{})
-	if err != nil {
-		return id.App{}, err
-	}
-	s.ID = wire.DecodeApp(fresh.GetApplicationId())
-	_, err = Call(ctx, c, rpc.SubmitApplication, &yarnpb.SubmitApplicationRequest{ApplicationSubmissionContext: codec.EncodeSubmission(s)})
-	return s.ID, err
-}
-
 // RawReport returns an application's report as it came.
 func (c *Cluster) RawReport(ctx context.Context, app id.App) (*yarnpb.ApplicationReport, error) {
 	resp, err := Call(ctx, c, rpc.GetApplicationReport, &yarnpb.GetApplicationReportRequest{ApplicationId: wire.EncodeApp(app)})

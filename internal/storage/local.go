@@ -16,8 +16,8 @@ const (
 	errIsDir  = syscall.EISDIR
 )
 
-// localBlockBytes is the default of Hadoop's fs.local.block.size.
-const localBlockBytes = 32 << 20
+// LocalBlockBytes is the default of Hadoop's fs.local.block.size.
+const LocalBlockBytes = 32 << 20
 
 // writeBackBytes is how much of a new file is sent to the disk at a time.
 const writeBackBytes = 8 << 20
@@ -37,7 +37,7 @@ func (Local) Stat(_ context.Context, path string) (Info, error) {
 	if info.IsDir() {
 		return Info{Path: path, Dir: true, Modified: info.ModTime()}, nil
 	}
-	return Info{Path: path, SizeBytes: info.Size(), Modified: info.ModTime(), BlockBytes: localBlockBytes}, nil
+	return Info{Path: path, SizeBytes: info.Size(), Modified: info.ModTime(), BlockBytes: LocalBlockBytes}, nil
 }
 
 // List implements [FS]. It leaves out links that lead nowhere, as Hadoop does.

@@ -45,7 +45,7 @@ type versionedSpec struct {
 
 // Application returns what to submit to run the job. It gets a single attempt:
 // a second master could not know which tasks had run, and would repeat them.
-func (s Spec) Application() (client.Application, error) {
+func (s Spec) Application(shipment *client.Shipment) (client.Application, error) {
 	master := client.Command{Args: append([]string{client.NodeBobbin, MasterCommand}, s.Command.Args...), Env: map[string]string{}}
 	for name, value := range s.Command.Env {
 		master.Env[variablePrefix+name] = value
@@ -55,7 +55,7 @@ func (s Spec) Application() (client.Application, error) {
 	master.Env[specVariable] = string(encoded)
 	return client.Application{
 		Name: s.Name, Type: "BOBBIN", Queue: s.Queue, Priority: s.Priority, Label: s.Label, MaxWait: s.MaxWait,
-		Master: master, MasterSize: client.Resources{MemoryMB: MasterMemoryMB}, MaxAttempts: 1,
+		Master: master, MasterSize: client.Resources{MemoryMB: MasterMemoryMB}, MaxAttempts: 1, Shipment: shipment,
 	}, err
 }
 

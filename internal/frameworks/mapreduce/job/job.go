@@ -25,7 +25,7 @@ const (
 const (
 	// SecretVariable holds the job's Secret for a master, and the password of its attempt for a task.
 	SecretVariable  = "BOBBIN_MAPREDUCE_SECRET"
-	StagingVariable = "BOBBIN_MAPREDUCE_STAGING" // for a master
+	StagingVariable = "BOBBIN_MAPREDUCE_STAGING" // for a master, if the job has such a folder
 	MasterVariable  = "BOBBIN_MAPREDUCE_MASTER"  // for a task: host:port
 	AttemptVariable = "BOBBIN_MAPREDUCE_ATTEMPT" // for a task
 )

@@ -22,10 +22,9 @@ func TestAPlanIsSealed(t *testing.T) {
 	s := Staging{Dir: storage.Path{FS: storage.Local{}, Path: t.TempDir()}, Secret: NewSecret()}
 	t.Chdir(s.Dir.Path)
 	const value = "open sesame \xff"
-	must(t, s.WritePlan(t.Context(), &pb.Plan{Job: &pb.Job{Properties: []*pb.Property{{Key: new("fs.s3a.secret.key"), Value: new(value)}}}}))
+	data, err := SealPlan(s.Secret, &pb.Plan{Job: &pb.Job{Properties: []*pb.Property{{Key: new("fs.s3a.secret.key"), Value: new(value)}}}})
+	must(t, errors.Join(err, s.Put(t.Context(), PlanName, data)))
 	plan, err := ReadPlan(s.Secret)
-	must(t, err)
-	data, err := os.ReadFile(PlanName)
 	must(t, err)
 	if got := plan.GetJob().GetProperties()[0].GetValue(); got != value || bytes.Contains(data, []byte("sesame")) {
 		t.Fatalf("%q came from %q", got, data)
@@ -42,7 +41,7 @@ func TestAPlanIsSealed(t *testing.T) {
 func TestTheRecordSurvivesATornStep(t *testing.T) {
 	ctx := t.Context()
 	s := Staging{Dir: storage.Path{FS: storage.Local{}, Path: t.TempDir()}, Secret: NewSecret()}
-	must(t, s.WritePlan(ctx, &pb.Plan{}))
+	must(t, s.Open(ctx))
 	for n := 1; n <= 11; n++ {
 		must(t, s.WriteStep(ctx, 1, n, &pb.Step{Finished: []*pb.Finished{{Index: new(int32(n))}}, Publishing: new(n == 10)}))
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -20,6 +21,8 @@ import (
 const (
 	// PlanName is the plan's file, in the staging folder and in a master's container.
 	PlanName = ".bobbin-plan"
+	// MarkName tells the submitter's folder from one that a late step has made anew.
+	MarkName = "open"
 
 	maxFileBytes = 256 << 20
 	// stepName holds the master's number and the step's, so that names sort as steps happened.
@@ -30,22 +33,33 @@ const (
 var ErrDeposed = errors.New("this master has been deposed")
 
 // Staging is a job's folder on a file system that all nodes see. It holds the
-// plan, the files for its containers, and the record: a file for each step of
-// each master, none of which is ever changed.
+// record: a file for each step of each master, none of which is ever changed. It
+// also holds the plan and the files for containers, unless those travel through the cluster.
+//
+// A job with no such place has the zero Dir. It keeps no record, so each of its
+// masters starts afresh.
 type Staging struct {
 	Dir    storage.Path
 	Secret Secret
 }
 
+// Beside returns the folder for a job whose only shared place is that of its
+// output. Its name keeps it out of any job's input.
+func Beside(final storage.Path, job string) storage.Path { return final.Join("..", "_"+job) }
+
+// Exists reports whether the job has a folder.
+func (s Staging) Exists() bool { return s.Dir.FS != nil }
+
 // Output returns the job's output folder, as one of its masters sees it.
 func (s Staging) Output(final storage.Path, master int) output.Folder {
-	return output.Folder{Final: final, Job: path.Base(s.Dir.Path), Master: master}
+	return output.Folder{Final: final, Job: strings.TrimPrefix(path.Base(s.Dir.Path), "_"), Master: master}
 }
 
-// WritePlan stages a plan under PlanName.
-func (s Staging) WritePlan(ctx context.Context, plan *pb.Plan) error {
-	return s.write(ctx, PlanName, plan)
-}
+// Open makes the folder. Only the submitter does.
+func (s Staging) Open(ctx context.Context) error { return s.Put(ctx, MarkName, nil) }
+
+// SealPlan returns the content of the file that masters get as PlanName.
+func SealPlan(secret Secret, plan *pb.Plan) ([]byte, error) { return secret.seal(plan) }
 
 // ReadPlan reads the plan in a master's container.
 func ReadPlan(secret Secret) (*pb.Plan, error) {
@@ -62,13 +76,17 @@ func ReadPlan(secret Secret) (*pb.Plan, error) {
 
 // WriteStep adds a master's nth step to the record.
 func (s Staging) WriteStep(ctx context.Context, master, n int, step *pb.Step) error {
-	return s.write(ctx, fmt.Sprintf(stepName, master, n), step)
-}
-
-func (s Staging) write(ctx context.Context, name string, m proto.Message) error {
-	data, err := s.Secret.seal(m)
+	data, err := s.Secret.seal(step)
 	if err != nil {
 		return err
+	}
+	return s.Put(ctx, fmt.Sprintf(stepName, master, n), data)
+}
+
+// Put writes a file in the folder.
+func (s Staging) Put(ctx context.Context, name string, data []byte) error {
+	if !s.Exists() {
+		return nil
 	}
 	if len(data) > maxFileBytes {
 		return fmt.Errorf("%v would take more than %d MiB: give the job fewer tasks or files", s.Dir.Join(name), maxFileBytes>>20)
@@ -96,6 +114,9 @@ type History struct {
 // steps returns the record's files, and the latest master that wrote one. It
 // returns ErrDeposed if the job's folder has been removed.
 func (s Staging) steps(ctx context.Context) (paths []string, latest int, err error) {
+	if !s.Exists() {
+		return nil, 1, nil
+	}
 	files, err := s.Dir.FS.List(ctx, s.Dir.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, err
@@ -103,7 +124,7 @@ func (s Staging) steps(ctx context.Context) (paths []string, latest int, err err
 	latest, err = 1, ErrDeposed
 	for _, file := range files {
 		var master, n int
-		if name := path.Base(file.Path); name == PlanName {
+		if name := path.Base(file.Path); name == MarkName {
 			err = nil
 		} else if _, notStep := fmt.Sscanf(name, stepName, &master, &n); notStep == nil {
 			paths, latest = append(paths, file.Path), max(latest, master)
@@ -160,7 +181,12 @@ func (s Staging) read(ctx context.Context, file string, into proto.Message) erro
 }
 
 // Remove removes the staging folder.
-func (s Staging) Remove(ctx context.Context) error { return s.Dir.FS.RemoveAll(ctx, s.Dir.Path) }
+func (s Staging) Remove(ctx context.Context) error {
+	if !s.Exists() {
+		return nil
+	}
+	return s.Dir.FS.RemoveAll(ctx, s.Dir.Path)
+}
 
 // AwaitContainers waits for an ended application's containers to be gone, but for
 // the caller's own, lest one make a file after Abandon. It passes over nodes that do not answer.

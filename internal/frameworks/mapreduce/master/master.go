@@ -108,10 +108,13 @@ func (m *master) locate(ctx context.Context, mounts *storage.Mounts) error {
 		return err
 	}
 	m.id = shuffle.NewJobID(app)
-	if m.staging.Dir, err = mounts.Resolve(ctx, job.TakeVariable(job.StagingVariable)); err != nil {
-		return err
+	staging := job.TakeVariable(job.StagingVariable)
+	if staging != "" {
+		if m.staging.Dir, err = mounts.Resolve(ctx, staging); err != nil {
+			return err
+		}
 	}
-	m.log.Info("starting", "job", m.id, "master", m.am.Attempt(), "pid", os.Getpid(), "staging", m.staging.Dir, "uber", m.plan.GetUber())
+	m.log.Info("starting", "job", m.id, "master", m.am.Attempt(), "pid", os.Getpid(), "staging", staging, "uber", m.plan.GetUber())
 	if m.plan.GetJob().GetOutput() == "" {
 		return nil
 	}

@@ -5,12 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/client"
@@ -21,17 +18,11 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/task"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
-	"github.com/bobbin-cluster/bobbin/internal/launch"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 	"github.com/bobbin-cluster/bobbin/internal/storage"
 )
 
-const (
-	stagingKey     = "yarn.app.mapreduce.am.staging-dir"
-	executableName = ".bobbin-program"
-	// maxShippedDepth stops the copy of a folder that links to itself.
-	maxShippedDepth = 32
-)
+const stagingKey = "yarn.app.mapreduce.am.staging-dir"
 
 // plan finds the job's places and divides its input. It changes no file.
 func (s *submission) plan(ctx context.Context) (layout task.Layout, err error) {
@@ -46,13 +37,31 @@ func (s *submission) plan(ctx context.Context) (layout task.Layout, err error) {
 		s.output = &final
 		s.Task.Keys.Set(task.OutputKey, final.String())
 	}
-	root, err := s.stagingRoot(ctx)
-	if err != nil {
+	if layout, err = task.Plan(ctx, s.program, s.Task, s.mounts); err != nil {
 		return layout, err
 	}
-	s.staging = job.Staging{Dir: root.Join("bobbin-" + strings.ToLower(rand.Text())), Secret: job.NewSecret()}
-	return task.Plan(ctx, s.program, s.Task, s.mounts)
+	return layout, s.placeStaging(ctx)
 }
+
+// placeStaging chooses the job's folder. Nodes may not see a local one, so if the
+// cluster carries the job's files, the record is kept by the output, which they must see.
+func (s *submission) placeStaging(ctx context.Context) error {
+	root, err := s.stagingRoot(ctx)
+	if err == nil && root.URL().Scheme == "file" {
+		s.App.Shipment, err = s.cluster.NewShipment(ctx)
+	}
+	s.staging.Secret = job.NewSecret()
+	switch name := "bobbin-" + strings.ToLower(rand.Text()); {
+	case !s.carried():
+		s.staging.Dir = root.Join(name)
+	case s.output != nil:
+		s.staging.Dir = job.Beside(*s.output, name)
+	}
+	return err
+}
+
+// carried reports whether the job's files travel through the cluster.
+func (s *submission) carried() bool { return s.App.Shipment != nil && s.App.Shipment.Carries() }
 
 // stagingRoot returns Hadoop's folder for the user's jobs. On a local disk the
 // default is inside the user's own, since the first to make a shared one would own it.
@@ -77,36 +86,59 @@ func (s *submission) stage(ctx context.Context, layout task.Layout) error {
 			return fmt.Errorf("the output %v cannot be written: %w", *s.output, err)
 		}
 	}
+	if err := s.staging.Open(ctx); err != nil {
+		return fmt.Errorf("the job cannot be staged (%s names the place): %w", stagingKey, err)
+	}
 	if err := s.shipAll(ctx, plan); err != nil {
 		return err
 	}
 	s.passS3Keys(layout)
 	plan.Job.Properties = job.EncodeKeys(s.Task.Keys)
 
-	// What the uber limit needs, the size of a block, only a file can tell.
-	small := s.Uber.Enabled && max(layout.Uncombined, len(layout.Splits)) <= s.Uber.MaxMaps && s.Task.Reduces <= s.Uber.MaxReduces
-	file, info, err := s.writePlan(ctx, plan, small)
-	if err == nil && small && layout.TotalBytes > cmp.Or(s.Uber.MaxBytes, info.BlockBytes) {
-		file, _, err = s.writePlan(ctx, plan, false)
-	}
+	blockBytes, err := s.blockBytes(ctx)
 	if err != nil {
-		return fmt.Errorf("the job cannot be staged (%s names the place): %w", stagingKey, err)
+		return err
+	}
+	plan.Uber = new(s.Uber.Enabled && max(layout.Uncombined, len(layout.Splits)) <= s.Uber.MaxMaps && s.Task.Reduces <= s.Uber.MaxReduces &&
+		layout.TotalBytes <= cmp.Or(s.Uber.MaxBytes, blockBytes))
+	file, err := s.shipPlan(ctx, plan)
+	if err != nil {
+		return fmt.Errorf("the job's plan cannot be staged: %w", err)
 	}
 	if s.uber = plan.GetUber(); s.uber {
 		s.App.MasterSize = s.UberSize()
 	}
 	s.App.Master = job.Command(plan, job.MasterCommand)
 	s.App.Master.Files = append(s.App.Master.Files, file)
-	s.App.Master.Env[job.SecretVariable], s.App.Master.Env[job.StagingVariable] = string(s.staging.Secret), s.staging.Dir.String()
+	s.App.Master.Env[job.SecretVariable] = string(s.staging.Secret)
+	if s.staging.Exists() {
+		s.App.Master.Env[job.StagingVariable] = s.staging.Dir.String()
+	}
 	return nil
 }
 
-func (s *submission) writePlan(ctx context.Context, plan *pb.Plan, uber bool) (client.File, storage.Info, error) {
-	plan.Uber = &uber
-	if err := s.staging.WritePlan(ctx, plan); err != nil {
-		return client.File{}, storage.Info{}, err
+// blockBytes returns the size of a block in the configured staging folder, which only a file can tell.
+func (s *submission) blockBytes(ctx context.Context) (int64, error) {
+	if s.carried() {
+		return storage.LocalBlockBytes, nil
 	}
-	return describe(ctx, s.staging.Dir.Join(job.PlanName))
+	_, info, err := describe(ctx, s.staging.Dir.Join(job.MarkName))
+	return info.BlockBytes, err
+}
+
+func (s *submission) shipPlan(ctx context.Context, plan *pb.Plan) (client.File, error) {
+	sealed, err := job.SealPlan(s.staging.Secret, plan)
+	if err != nil {
+		return client.File{}, err
+	}
+	if s.carried() {
+		return s.App.Shipment.AddBytes(job.PlanName, sealed)
+	}
+	if err := s.staging.Put(ctx, job.PlanName, sealed); err != nil {
+		return client.File{}, err
+	}
+	file, _, err := describe(ctx, s.staging.Dir.Join(job.PlanName))
+	return file, err
 }
 
 func describe(ctx context.Context, p storage.Path) (client.File, storage.Info, error) {
@@ -134,109 +166,4 @@ func (s *submission) passS3Keys(layout task.Layout) {
 			s.Task.Keys.Set(key, value)
 		}
 	}
-}
-
-// shipAll lists the files for the tasks' working folders in the plan.
-func (s *submission) shipAll(ctx context.Context, plan *pb.Plan) error {
-	archives := expand(s.Archives)
-	entries := slices.Concat(archives, expand(s.Files))
-	if s.Executable != "" {
-		plan.Executable = new(executableName)
-		entries = append(entries, s.Executable+"#"+executableName)
-	}
-	for i, entry := range entries {
-		file, err := s.ship(ctx, entry, s.staging.Dir.Join("files", strconv.Itoa(i)))
-		if err != nil {
-			return fmt.Errorf("cannot ship %q: %w", entry, err)
-		}
-		file.Unpack = i < len(archives)
-		plan.Files = append(plan.Files, job.EncodeFile(file))
-	}
-	// A clash of names would otherwise show only when the first task starts.
-	c := job.Command(plan, job.TaskCommand)
-	_, err := launch.Build(c.Args, c.Env, c.Files)
-	return err
-}
-
-// expand replaces each local glob with its matches, as no shell does inside a list.
-// A file that is named twice, as for a mapper and for a reducer, counts once.
-func expand(entries []string) (expanded []string) {
-	seen := map[string]bool{}
-	for _, entry := range entries {
-		matches, _ := filepath.Glob(entry)
-		if _, err := os.Lstat(entry); err == nil || len(matches) == 0 {
-			matches = []string{entry}
-		}
-		for _, match := range matches {
-			if absolute, err := filepath.Abs(match); err != nil || !seen[absolute] {
-				seen[absolute], expanded = true, append(expanded, match)
-			}
-		}
-	}
-	return expanded
-}
-
-// ship reads LOCATION or LOCATION#NAME. A local file is copied into dir, so that
-// every node can reach it, and a later edit does the job no harm.
-func (s *submission) ship(ctx context.Context, entry string, dir storage.Path) (client.File, error) {
-	location, name := entry, ""
-	if i := strings.LastIndexByte(entry, '#'); i > 0 {
-		if _, err := os.Lstat(entry); err != nil {
-			location, name = entry[:i], entry[i+1:]
-		}
-	}
-	if !strings.Contains(location, ":/") {
-		absolute, err := filepath.Abs(location)
-		if err != nil {
-			return client.File{}, err
-		}
-		location = "file://" + absolute
-	}
-	source, err := s.mounts.Resolve(ctx, location)
-	if err == nil && source.URL().Scheme == "file" {
-		staged := dir.Join(path.Base(source.Path))
-		source, err = staged, copyAll(ctx, source, staged, maxShippedDepth)
-	}
-	if err != nil {
-		return client.File{}, err
-	}
-	file, _, err := describe(ctx, source)
-	file.Name = cmp.Or(name, file.Name)
-	return file, err
-}
-
-func copyAll(ctx context.Context, from, to storage.Path, depth int) error {
-	info, err := from.FS.Stat(ctx, from.Path)
-	switch {
-	case err != nil:
-		return err
-	case !info.Dir:
-		return copyFile(ctx, from, to)
-	case depth == 0:
-		return fmt.Errorf("%v is more than %d folders deep: it may hold a link to itself, or the staging folder", from, maxShippedDepth)
-	}
-	children, err := from.FS.List(ctx, from.Path)
-	if err == nil {
-		err = to.FS.MkdirAll(ctx, to.Path)
-	}
-	for _, child := range children {
-		if err == nil {
-			err = copyAll(ctx, from.At(child.Path), to.Join(path.Base(child.Path)), depth-1)
-		}
-	}
-	return err
-}
-
-func copyFile(ctx context.Context, from, to storage.Path) error {
-	r, err := from.FS.Open(ctx, from.Path, 0)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	w, err := to.FS.Create(ctx, to.Path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(w, r)
-	return cmp.Or(err, w.Close())
 }

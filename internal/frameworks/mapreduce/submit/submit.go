@@ -207,7 +207,7 @@ func (s *submission) abandon(app client.AppID, reason string) error {
 		case err == nil:
 			job.AwaitContainers(ctx, s.cluster, app, "")
 		case !errors.Is(err, client.ErrNotFound):
-			return fmt.Errorf("%s may still be running, with its files in %v: end it with `bobbin application -kill %[1]s` (%[3]w)", app, s.staging.Dir, err)
+			return fmt.Errorf("%s may still be running: end it with `bobbin application -kill %[1]s` (%w)", app, err)
 		}
 	}
 	// Removal has no deadline, since it may be long. A second interrupt ends it.
