@@ -1,177 +1,121 @@
 package localize
 
 import (
-	"archive/tar"
-	"archive/zip"
-	"bufio"
-	"cmp"
-	"compress/gzip"
-	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
-const maxLinkBytes = 4096
+// packing is how a file is to be unpacked.
+type packing uint8
 
-type archive struct {
-	*os.File
-	name      string
-	sizeBytes int64
-	pattern   string
-}
+const (
+	plain packing = iota
+	tarred
+	zipped
+	keptJar // the entries that match a pattern, beside the jar itself
+)
 
-type unpacker func(folder, archive) error
-
-// unpackerFor goes by the suffix, as Hadoop does. nil means that the file is copied.
-func unpackerFor(kind protocol.FileKind, name string) unpacker {
+// packingOf goes by the suffix, as Hadoop does.
+func packingOf(kind protocol.FileKind, name string) packing {
 	has := func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) }
 	switch {
 	case kind != protocol.Archive && kind != protocol.Pattern:
-		return nil
+		return plain
 	case kind == protocol.Pattern && has(".jar"):
-		return folder.unjarAndKeep
+		return keptJar
 	case has(".jar") || has(".zip"):
-		return func(f folder, a archive) error { return f.unzip(a, nil) }
+		return zipped
 	case has(".tar") || has(".tar.gz") || has(".tgz"):
-		return folder.untar
+		return tarred
 	}
-	return nil
+	return plain
 }
 
-func unpackInto(ctx context.Context, parent *os.Root, name string, unpack unpacker, a archive) error {
-	if err := parent.Mkdir(name, dirMode); err != nil {
-		return err
+// content is one file of a source, open for reading.
+type content struct {
+	io.Reader
+	name      string
+	sizeBytes int64
+	modified  time.Time
+	packing   packing
+	pattern   string
+}
+
+func (o Order) content(in io.Reader, sizeBytes int64, modified time.Time) content {
+	return content{Reader: in, name: o.name(), sizeBytes: sizeBytes, modified: modified, packing: packingOf(o.Kind, o.name()), pattern: o.Pattern}
+}
+
+// receive copies content, or unpacks it into a folder of its name.
+func (f folder) receive(c content) error {
+	if c.packing == plain {
+		return f.write(c.name, c.Reader, c.sizeBytes, c.modified)
 	}
-	root, err := parent.OpenRoot(name)
-	if err != nil {
-		return err
+	f.archiveBytes = c.sizeBytes
+	if c.packing == tarred {
+		return f.within(c.name, func(f folder) error { return f.untar(c.Reader) })
 	}
-	defer root.Close()
-	return unpack(folder{ctx, root}, a)
+	file, seekable := c.Reader.(*os.File)
+	if !seekable { // and a zip is read from its end
+		spool, err := f.newFile(c.name, c.sizeBytes, time.Time{})
+		if err != nil {
+			return err
+		}
+		defer spool.Close()
+		if err := errors.Join(f.root.Remove(c.name), spool.fill(f.ctx, c.Reader)); err != nil {
+			return err
+		}
+		file, f.bytes = spool.File, 0
+	}
+	return f.within(c.name, func(f folder) error {
+		if c.packing == keptJar {
+			return f.unjarAndKeep(file, c)
+		}
+		return f.unzip(file, c.sizeBytes, nil)
+	})
 }
 
 // member is an entry of either kind of archive.
 type member struct {
-	name     string
-	mode     fs.FileMode
-	modified time.Time
-	link     string // the target of a symbolic or a hard link
-	hard     bool
+	name      string
+	mode      fs.FileMode
+	sizeBytes int64
+	modified  time.Time
+	link      string // the target of a symbolic or a hard link
+	hard      bool
 }
 
-// add unpacks one entry. A symbolic link may point anywhere, as the interpreter
-// of a Python environment does, but nothing is written through one that leads out.
-func (f folder) add(m member, content io.Reader) error {
-	name := within(m.name)
-	err := f.ctx.Err()
-	switch {
-	case err != nil:
+// add unpacks one entry, and leaves a file's content to fill. A symbolic link may
+// point anywhere, as the interpreter of a Python environment does, but nothing is
+// written through one that leads out.
+func (f folder) add(m member, fill func(blank) error) error {
+	const maxNameBytes = 4096
+	switch name := relative(m.name); {
 	case name == ".." || strings.HasPrefix(name, "../"):
-		err = errors.New("it leads out of the archive's folder")
+		return errors.New("it leads out of the archive's folder")
+	case len(name) > maxNameBytes:
+		return errors.New("its name is longer than any path may be")
 	case m.hard:
-		err = f.create(name, func() error { return f.root.Link(within(m.link), name) })
+		return f.create(name, 0, func() error { return f.root.Link(relative(m.link), name) })
 	case m.mode.IsDir():
-		err = f.root.MkdirAll(name, dirMode)
+		return f.mkdirAll(name)
 	case m.mode&fs.ModeSymlink != 0:
-		err = f.create(name, func() error { return f.root.Symlink(m.link, name) })
+		return f.create(name, 0, func() error { return f.root.Symlink(m.link, name) })
 	case m.mode.IsRegular():
-		err = f.write(name, content, m.modified)
-	} // devices and FIFOs are left out
-	if err != nil {
-		return fmt.Errorf("entry %q: %w", m.name, err)
-	}
-	return nil
-}
-
-// within reads an absolute name as a relative one, as tar does.
-func within(name string) string { return path.Clean(strings.TrimLeft(name, "/")) }
-
-func (f folder) unjarAndKeep(a archive) error {
-	wanted, err := regexp.Compile("^(?:" + cmp.Or(a.pattern, ".*") + ")$")
-	if err != nil {
-		return fmt.Errorf("its pattern is not understood: %w", err)
-	}
-	if err := f.unzip(a, wanted); err != nil {
-		return err
-	}
-	return f.write(a.name, io.NewSectionReader(a, 0, a.sizeBytes), time.Time{})
-}
-
-func (f folder) unzip(a archive, wanted *regexp.Regexp) error {
-	r, err := zip.NewReader(a, a.sizeBytes)
-	if err != nil {
-		return err
-	}
-	for _, entry := range r.File {
-		if wanted == nil || wanted.MatchString(entry.Name) {
-			if err := f.addZipped(entry); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (f folder) addZipped(entry *zip.File) error {
-	content, err := entry.Open()
-	if err != nil {
-		return fmt.Errorf("entry %q: %w", entry.Name, err)
-	}
-	defer content.Close()
-	m := member{name: entry.Name, mode: entry.Mode(), modified: entry.Modified}
-	if m.mode&fs.ModeSymlink != 0 {
-		target, err := io.ReadAll(io.LimitReader(content, maxLinkBytes))
-		if err != nil {
-			return fmt.Errorf("entry %q: %w", entry.Name, err)
-		}
-		m.link = string(target)
-	}
-	return f.add(m, content)
-}
-
-// untar goes by the content to see whether it is compressed, since names often lie.
-func (f folder) untar(a archive) error {
-	buffered := bufio.NewReaderSize(a, 64<<10)
-	var stream io.Reader = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(buffered)
+		b, err := f.newFile(name, m.sizeBytes, m.modified)
 		if err != nil {
 			return err
 		}
-		stream = unzipped
+		return fill(b)
 	}
-	r := tar.NewReader(stream)
-	for {
-		h, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return verifyEnd(stream)
-		} else if err != nil {
-			return err
-		}
-		if h.Typeflag == tar.TypeXGlobalHeader {
-			continue
-		}
-		m := member{name: h.Name, mode: h.FileInfo().Mode(), modified: h.ModTime, link: h.Linkname, hard: h.Typeflag == tar.TypeLink}
-		if err := f.add(m, r); err != nil {
-			return err
-		}
-	}
+	return f.take(m.sizeBytes) // devices and FIFOs are left out, but take time to pass over
 }
 
-// verifyEnd reads past a tar's padding, which is where gzip checks its sum.
-// Other bytes after that are ignored, as gzip itself ignores them.
-func verifyEnd(stream io.Reader) error {
-	if _, err := io.CopyN(io.Discard, stream, chunkBytes); errors.Is(err, gzip.ErrChecksum) {
-		return err
-	}
-	return nil
-}
+// relative reads an absolute name as a relative one, as tar does.
+func relative(name string) string { return path.Clean(strings.TrimLeft(name, "/")) }

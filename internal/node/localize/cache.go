@@ -1,172 +1,229 @@
-// Package localize fetches and unpacks the files that containers start with.
+// Package localize fetches and unpacks the files that containers start with, and
+// keeps them for those that come later.
+//
+// Each fetched file is an entry: a folder of the daemon's, with a record beside it
+// that is written last and removed first. Entries lie where no user can write, so
+// whatever the cache finds there after a restart is its own work.
 package localize
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
+	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/account"
+	"github.com/bobbin-cluster/bobbin/internal/node/disk"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
-// Cache holds each application's files on one node, fetching each once however
-// many containers want it. Every visibility is treated as APPLICATION.
+// Config describes a cache.
+type Config struct {
+	Source      Source
+	Layout      disk.Layout
+	HoldsDir    string // takes a note of the shared entries that each container uses
+	Boot        string // differs each time that the machine starts
+	BudgetBytes int64  // for PUBLIC and PRIVATE entries
+	Fetches     int    // at once, for each application
+	Log         *slog.Logger
+}
+
+// Cache holds the files of a node's containers. It is safe for concurrent use.
 type Cache struct {
-	download Download
-	slots    chan struct{}
+	config    Config
+	downloads sync.WaitGroup
 
-	mu   sync.Mutex
-	apps map[id.App]*scope
+	mu          sync.Mutex
+	entries     map[key]*entry
+	apps        map[id.App]*app
+	holds       map[id.Container][]*entry
+	sharedBytes int64
+	turn        int      // of the local folders
+	doomed      []*entry // to be removed once mu is released
 }
 
-// scope is the files that some containers share.
-type scope struct {
-	entries map[key]*entry
-	fetches sync.WaitGroup
+// app is what an application's containers have in common.
+type app struct {
+	slots chan struct{}
+	keys  map[key]key // what each request came to, so that all its containers get the same
+	own   []*entry
 }
 
-type key struct {
-	source         string
-	modifiedMillis int64
-	kind           protocol.FileKind
-	pattern        string
-}
-
-// entry is a file that is here or on its way. One that failed or was abandoned
-// leaves its scope, so that the next container tries afresh.
+// entry is a file that is here or on its way.
 type entry struct {
-	waiters int
-	cancel  context.CancelFunc
-	done    chan struct{}
-	path    string // set before done
-	err     error
+	record
+	home    string // its folder
+	users   int    // containers that hold it or wait for it
+	used    time.Time
+	retired bool // it has left the index, and goes with its last user
+
+	cancel context.CancelFunc
+	done   chan struct{}
+	ready  bool
+	err    error // set before done
 }
 
-// NewCache returns a cache that runs at most so many fetches at once.
-func NewCache(download Download, concurrency int) *Cache {
-	return &Cache{download: download, slots: make(chan struct{}, concurrency), apps: map[id.App]*scope{}}
+func (e *entry) path() string { return filepath.Join(e.home, e.Name) }
+
+// Claimant is a container that needs files.
+type Claimant struct {
+	ID      id.Container
+	User    string
+	Account *account.Account
 }
 
-// Fetch returns where each file lies, in order. Those that are not here yet are
-// read as the user, and go beneath dir.
-func (c *Cache) Fetch(ctx context.Context, app id.App, user, dir string, files []protocol.File) ([]string, error) {
-	paths := make([]string, len(files))
+// update changes the books, and then removes the entries that have lost their place in them.
+func (c *Cache) update(change func()) (freedBytes int64) {
+	c.mu.Lock()
+	change()
+	doomed := c.doomed
+	c.doomed = nil
+	c.mu.Unlock()
+	for _, e := range doomed {
+		c.remove(e.home)
+		freedBytes += e.SizeBytes
+	}
+	return freedBytes
+}
+
+// Fetch returns where each file lies, in order. They stay there until [Cache.Release].
+func (c *Cache) Fetch(ctx context.Context, who Claimant, files []protocol.File) ([]string, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	c.mu.Lock()
+	a := c.app(who.ID.App())
+	c.mu.Unlock()
+	entries, paths := make([]*entry, len(files)), make([]string, len(files))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cap(c.slots))
+	group.SetLimit(c.config.Fetches)
 	for i, file := range files {
 		group.Go(func() (err error) {
-			if paths[i], err = c.await(ctx, app, user, dir, file); err != nil {
+			if entries[i], err = c.obtain(ctx, who, a, file); err != nil {
 				return fmt.Errorf("could not fetch %q from %s: %w", file.Name, file.Source.Redacted(), err)
 			}
+			paths[i] = entries[i].path()
 			return nil
 		})
 	}
-	return paths, group.Wait()
+	err := group.Wait()
+	if err == nil {
+		err = c.saveHolds(who.ID, entries)
+	}
+	if err != nil {
+		c.Release(who.ID)
+		return nil, err
+	}
+	return paths, nil
 }
 
-// Drop forgets the files of an application for which no Fetch is under way. It
-// returns once nothing writes among them, so that the caller can remove them.
-func (c *Cache) Drop(app id.App) {
-	c.mu.Lock()
-	s := c.apps[app]
-	delete(c.apps, app)
-	c.mu.Unlock()
-	if s != nil {
-		s.fetches.Wait()
+func (c *Cache) app(which id.App) *app {
+	if c.apps[which] == nil {
+		c.apps[which] = &app{slots: make(chan struct{}, c.config.Fetches), keys: map[key]key{}}
 	}
+	return c.apps[which]
 }
 
-// Close drops every application.
-func (c *Cache) Close() {
-	c.mu.Lock()
-	apps := slices.Collect(maps.Keys(c.apps))
-	c.mu.Unlock()
-	for _, app := range apps {
-		c.Drop(app)
+// obtain keeps a file for its user alone if it was called PUBLIC but not everybody may read it.
+func (c *Cache) obtain(ctx context.Context, who Claimant, a *app, file protocol.File) (*entry, error) {
+	order := Order{File: file, App: who.ID.App(), User: who.User, Account: who.Account}
+	k, err := c.resolve(ctx, a, order)
+	if err != nil {
+		return nil, err
 	}
+	order.Version = k.Version
+	if k.Scope != protocol.Public {
+		return c.await(ctx, who.ID, a, k, order)
+	}
+	e, err := c.await(ctx, who.ID, a, k, order.forAnybody())
+	if !errors.Is(err, fs.ErrPermission) {
+		return e, err
+	}
+	k = keyOf(order, protocol.Private)
+	c.remember(a, order, k)
+	return c.await(ctx, who.ID, a, k, order)
 }
 
-func (c *Cache) await(ctx context.Context, app id.App, user, dir string, file protocol.File) (string, error) {
-	if err := ctx.Err(); err != nil {
-		return "", err
-	}
-	k := key{source: file.Source.String(), modifiedMillis: file.Modified.UnixMilli(), kind: file.Kind, pattern: file.Pattern}
-	c.mu.Lock()
-	s := c.apps[app]
-	if s == nil {
-		s = &scope{entries: map[key]*entry{}}
-		c.apps[app] = s
-	}
-	e := s.entries[k]
-	if e == nil {
-		e = c.begin(s, k, user, dir, file)
-	}
-	e.waiters++
-	c.mu.Unlock()
-
-	select {
-	case <-e.done:
-		return e.path, e.err
-	case <-ctx.Done():
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if e.waiters--; e.waiters == 0 && e.path == "" {
-		e.cancel()
-		s.evict(k, e)
-	}
-	return "", ctx.Err()
-}
-
-// begin starts a fetch that belongs to no one container.
-func (c *Cache) begin(s *scope, k key, user, dir string, file protocol.File) *entry {
-	ctx, cancel := context.WithCancel(context.Background())
-	e := &entry{cancel: cancel, done: make(chan struct{})}
-	s.entries[k] = e
-	s.fetches.Go(func() {
-		defer cancel()
-		path, err := c.fetch(ctx, user, dir, file)
+// await makes a container a user of the entry for k, and waits until that is ready.
+func (c *Cache) await(ctx context.Context, container id.Container, a *app, k key, order Order) (*entry, error) {
+	for ctx.Err() == nil {
 		c.mu.Lock()
-		defer c.mu.Unlock()
-		if e.path, e.err = path, err; err != nil {
-			s.evict(k, e)
+		e := c.entries[k]
+		if e == nil {
+			e = c.begin(a, k, order)
 		}
-		close(e.done)
+		found := e.ready
+		e.users++
+		c.holds[container] = append(c.holds[container], e)
+		c.mu.Unlock()
+
+		if found && !c.intact(e) {
+			c.update(func() { c.retire(e) })
+			continue
+		}
+		select {
+		case <-e.done:
+			if e.err == nil {
+				c.noteUse(e, order.App)
+			}
+			return e, e.err
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// intact reports whether an entry is on a usable disk, and nobody has cleared that.
+func (c *Cache) intact(e *entry) bool {
+	usable, _ := c.config.Layout.Usable()
+	if !slices.ContainsFunc(usable.Local, func(local string) bool { return within(local, e.home) }) {
+		return false
+	}
+	_, err := os.Lstat(e.path())
+	return err == nil
+}
+
+// Release says that a container needs its files no more. A download that nobody else awaits is cancelled.
+func (c *Cache) Release(container id.Container) {
+	var shared []*entry
+	now := time.Now()
+	c.update(func() {
+		for _, e := range c.holds[container] {
+			if e.ready && e.Key.shared() {
+				shared = append(shared, e)
+			}
+			if e.users, e.used = e.users-1, now; e.users == 0 && (e.retired || !e.ready) {
+				c.retire(e)
+			}
+		}
+		delete(c.holds, container)
+		c.trim(c.config.BudgetBytes)
 	})
-	return e
-}
-
-func (s *scope) evict(k key, e *entry) {
-	if s.entries[k] == e {
-		delete(s.entries, k)
+	if len(shared) > 0 {
+		c.forgetHolds(container, shared, now)
 	}
 }
 
-func (c *Cache) fetch(ctx context.Context, user, dir string, file protocol.File) (string, error) {
-	select {
-	case c.slots <- struct{}{}:
-		defer func() { <-c.slots }()
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	home, err := os.MkdirTemp(dir, "")
-	if err != nil {
-		return "", err
-	}
-	name, err := c.download(ctx, user, file, home)
-	if err != nil {
-		os.RemoveAll(home)
-		return "", err
-	}
-	return filepath.Join(home, name), nil
+// Drop removes the files that are an application's alone.
+func (c *Cache) Drop(which id.App) {
+	c.update(func() {
+		if a := c.apps[which]; a != nil {
+			for _, e := range a.own {
+				c.retire(e)
+			}
+			delete(c.apps, which)
+		}
+	})
 }
+
+// Close waits for the downloads that were cancelled. No Fetch may be under way.
+func (c *Cache) Close() { c.downloads.Wait() }

@@ -1,20 +1,26 @@
 package localize
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path"
+	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
-	// As in Hadoop, every fetched file can be run and none written.
-	fileMode = 0o500
-	dirMode  = 0o700
+	// As in Hadoop, every fetched file can be run and none written. Who may
+	// reach it is decided at the top of its entry.
+	fileMode = 0o555
+	dirMode  = 0o755
 	// chunkBytes is how much is copied between looks at the context.
 	chunkBytes = 4 << 20
 )
@@ -37,40 +43,53 @@ func guardWrites(dir string) (settle func(), err error) {
 	}, nil
 }
 
-// folder is where one fetch writes. Nothing can be written outside it.
+// folder is where one fetch writes. Nothing can be written outside it, or beyond its allowance.
 type folder struct {
 	ctx  context.Context
 	root *os.Root
+	*allowance
 }
 
-// write keeps the time of modification, by which Python judges its compiled files.
-func (f folder) write(name string, in io.Reader, modified time.Time) error {
-	var out *os.File
-	err := f.create(name, func() (err error) {
-		out, err = f.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+// within runs f in a new folder inside this one.
+func (f folder) within(name string, do func(folder) error) (err error) {
+	if err := f.mkdirAll(name); err != nil {
 		return err
-	})
+	}
+	if f.root, err = f.root.OpenRoot(name); err != nil {
+		return err
+	}
+	defer f.root.Close()
+	return do(f)
+}
+
+func (f folder) mkdirAll(name string) error {
+	err := f.root.Mkdir(name, dirMode)
+	if parent := path.Dir(name); errors.Is(err, fs.ErrNotExist) && parent != "." {
+		if err = f.mkdirAll(parent); err == nil {
+			err = f.root.Mkdir(name, dirMode)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		if info, _ := f.root.Stat(name); info != nil && info.IsDir() {
+			return nil
+		}
+	}
 	if err != nil {
 		return err
 	}
-	for err == nil {
-		if err = f.ctx.Err(); err == nil {
-			_, err = io.CopyN(out, in, chunkBytes)
-		}
-	}
-	if closeErr := out.Close(); !errors.Is(err, io.EOF) || closeErr != nil {
-		return errors.Join(err, closeErr)
-	}
-	return f.root.Chtimes(name, time.Time{}, modified)
+	return cmp.Or(f.take(0), f.root.Chmod(name, dirMode)) // whatever the umask
 }
 
 // create runs try, which makes name, after making its parents or removing an
 // earlier entry of the same name if need be.
-func (f folder) create(name string, try func() error) error {
+func (f folder) create(name string, sizeBytes int64, try func() error) error {
+	if err := cmp.Or(f.ctx.Err(), f.take(sizeBytes)); err != nil {
+		return err
+	}
 	err := try()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		err = f.root.MkdirAll(path.Dir(name), dirMode)
+		err = f.mkdirAll(path.Dir(name))
 	case errors.Is(err, fs.ErrExist):
 		err = f.root.Remove(name)
 	default:
@@ -80,4 +99,63 @@ func (f folder) create(name string, try func() error) error {
 		return err
 	}
 	return try()
+}
+
+// blank is a new file that awaits its content. Any goroutine may fill it.
+type blank struct {
+	*os.File
+	sizeBytes int64
+	modified  time.Time // kept, since Python judges its compiled files by it
+}
+
+func (f folder) newFile(name string, sizeBytes int64, modified time.Time) (blank, error) {
+	b := blank{sizeBytes: sizeBytes, modified: modified}
+	err := f.create(name, sizeBytes, func() (err error) {
+		b.File, err = f.root.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, fileMode)
+		return err
+	})
+	return b, err
+}
+
+func (f folder) write(name string, in io.Reader, sizeBytes int64, modified time.Time) error {
+	b, err := f.newFile(name, sizeBytes, modified)
+	if err != nil {
+		return err
+	}
+	return b.close(b.fill(f.ctx, in))
+}
+
+var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+
+// fill reads in to its end, which is where checksums are verified.
+func (b blank) fill(ctx context.Context, in io.Reader) (err error) {
+	var out io.Writer = b.File // from another file, the kernel does the copying
+	if _, isFile := in.(*os.File); !isFile {
+		buffer := buffers.Get().(*bufio.Writer)
+		defer buffers.Put(buffer)
+		buffer.Reset(struct{ io.Writer }{b.File}) // hiding ReadFrom, which would write in small pieces
+		defer func() { err = cmp.Or(err, buffer.Flush()) }()
+		out = buffer
+	}
+	for left := b.sizeBytes; ctx.Err() == nil; {
+		n, err := io.CopyN(out, in, min(left+1, chunkBytes))
+		switch left -= n; {
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case left < 0 || err != nil && left > 0:
+			return errChanged("its size is not the one that it began with")
+		case err != nil:
+			return nil
+		}
+	}
+	return ctx.Err()
+}
+
+// close takes the error of filling the file. It does not sync: see [record.Boot].
+func (b blank) close(err error) error {
+	if err == nil && !b.modified.IsZero() {
+		at := unix.NsecToTimeval(b.modified.UnixNano())
+		_ = unix.Futimes(int(b.Fd()), []unix.Timeval{at, at}) // an archive may hold a time that no disk can
+	}
+	return cmp.Or(err, b.Chmod(fileMode), b.Close())
 }

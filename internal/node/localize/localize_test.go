@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -14,16 +15,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
-	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
+	"github.com/bobbin-cluster/bobbin/internal/parcel"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -82,15 +80,23 @@ func stage(t *testing.T, name string, kind protocol.FileKind, data []byte) proto
 	return describe(t, path, kind)
 }
 
-func describe(t *testing.T, path string, kind protocol.FileKind) protocol.File {
+func describe(t testing.TB, path string, kind protocol.FileKind) protocol.File {
 	info, err := os.Stat(path)
 	nodetest.Must(t, err)
 	return protocol.File{Name: "link", Source: url.URL{Scheme: "file", Path: path}, Kind: kind, Modified: info.ModTime()}
 }
 
-func fetchInto(t *testing.T, dir string, file protocol.File) (string, error) {
-	paths, err := NewCache(From(conf.New()), 2).Fetch(t.Context(), id.App{}, "ann", dir, []protocol.File{file})
-	return paths[0], err
+var roomy = Limits{MaxBytes: 1 << 40, MaxFiles: 1 << 20, MaxExpansion: 100}
+
+func download(t testing.TB, from Origins, dir string, file protocol.File) (string, error) {
+	nodetest.Must(t, os.MkdirAll(dir, 0o700))
+	o := Order{File: file, User: "ann"}
+	_, err := from.Download(t.Context(), o, dir)
+	return filepath.Join(dir, o.name()), err
+}
+
+func fetchInto(t testing.TB, dir string, file protocol.File) (string, error) {
+	return download(t, Origins{Storage: conf.New(), Limits: roomy}, dir, file)
 }
 
 // contents maps each file beneath top to its text, and each link to "->" and its target.
@@ -168,9 +174,8 @@ func TestArchivesStayInTheirFolder(t *testing.T) {
 			cache := filepath.Join(outside, "cache")
 			if _, err := fetchInto(t, cache, file); (err != nil) != test.refused {
 				t.Errorf("%q: %v", test.entries, err)
-			} else if err == nil {
-				nodetest.Must(t, os.RemoveAll(cache))
 			}
+			nodetest.Must(t, os.RemoveAll(cache))
 			if got := contents(t, outside); !maps.Equal(got, map[string]string{"victim": "intact"}) {
 				t.Fatalf("%q left %q", test.entries, got)
 			}
@@ -184,6 +189,7 @@ func TestBadSourcesNameTheirCause(t *testing.T) {
 	whole := gzipped(t, tarOf(t, "a="+strings.Repeat("text", 1000)))
 	badSum := bytes.Clone(whole)
 	badSum[len(badSum)-6]++
+	badZip := bytes.Replace(zipOf(t, "a=text"), []byte("text"), []byte("test"), 1)
 	dir, loop := t.TempDir(), t.TempDir()
 	nodetest.Must(t, errors.Join(syscall.Mkfifo(dir+"/fifo", 0o600), os.Symlink(".", loop+"/self")))
 	for want, file := range map[string]protocol.File{
@@ -193,6 +199,7 @@ func TestBadSourcesNameTheirCause(t *testing.T) {
 		"not a valid zip":       stage(t, "a.zip", protocol.Archive, []byte("text")),
 		"unexpected EOF":        stage(t, "a.tgz", protocol.Archive, whole[:len(whole)/2]),
 		"invalid checksum":      stage(t, "a.tgz", protocol.Archive, badSum),
+		"checksum error":        stage(t, "a.zip", protocol.Archive, badZip),
 		"neither a file":        describe(t, dir+"/fifo", protocol.Plain),
 		"folder that holds it":  describe(t, loop, protocol.Plain),
 	} {
@@ -202,59 +209,107 @@ func TestBadSourcesNameTheirCause(t *testing.T) {
 	}
 }
 
-// gated is a source whose files open only once the gate does.
-type gated struct {
-	gate           chan struct{}
-	opens, aborted atomic.Int32
-}
+func TestUnpackingIsBounded(t *testing.T) {
+	zeros := "z=" + strings.Repeat("\x00", 1<<20)
+	// It claims its size in its header, so the test need not make the rest.
+	var bomb bytes.Buffer
+	nodetest.Must(t, tar.NewWriter(&bomb).WriteHeader(&tar.Header{Name: "z", Size: harmlessBytes + 1}))
+	var liar bytes.Buffer
+	w := zip.NewWriter(&liar)
+	raw, err := w.CreateRaw(&zip.FileHeader{Name: "z", CompressedSize64: 1 << 20, UncompressedSize64: 1})
+	nodetest.Must(t, err)
+	_, err = raw.Write(make([]byte, 1<<20))
+	nodetest.Must(t, errors.Join(err, w.Close()))
 
-func (g *gated) download(ctx context.Context, user string, file protocol.File, home string) (string, error) {
-	g.opens.Add(1)
-	select {
-	case <-g.gate:
-		return From(conf.New())(ctx, user, file, home)
-	case <-ctx.Done():
-		g.aborted.Add(1)
-		return "", ctx.Err()
+	small, few := roomy, roomy
+	small.MaxBytes, few.MaxFiles = 1<<20, 3
+	for _, test := range []struct {
+		limits  Limits
+		name    string
+		data    []byte
+		refusal string
+	}{
+		{small, "a.tgz", gzipped(t, tarOf(t, zeros)), ""},
+		{small, "a.tgz", gzipped(t, tarOf(t, zeros, "b=1")), MaxSizeKey},
+		{small, "a.zip", zipOf(t, "b=1", zeros), MaxSizeKey},
+		{small, "plain", []byte(zeros), MaxSizeKey},
+		{small, "a.zip", liar.Bytes(), "not a valid zip"},
+		{few, "a.zip", zipOf(t, "a=", "b="), ""},
+		{few, "a.zip", zipOf(t, "a=", "b=", "c->a"), MaxFilesKey},
+		{few, "a.tar", tarOf(t, "a/b/c/"), MaxFilesKey},
+		{roomy, "a.tgz", gzipped(t, bomb.Bytes()), MaxExpansionKey},
+	} {
+		dir := t.TempDir()
+		_, err := download(t, Origins{Limits: test.limits}, dir, stage(t, test.name, protocol.Archive, test.data))
+		if (err == nil) != (test.refusal == "") || !strings.Contains(fmt.Sprint(err), test.refusal) {
+			t.Errorf("%s: got %v, want %q", test.name, err, test.refusal)
+		}
+		written := 0
+		for _, text := range contents(t, dir) {
+			written += len(text)
+		}
+		if written > 1<<20 {
+			t.Errorf("%s wrote %d bytes", test.name, written)
+		}
 	}
 }
 
-func TestFetchesAreSharedBoundedAndCancelled(t *testing.T) {
-	dir := t.TempDir()
-	a, b := stage(t, "a", protocol.Plain, nil), stage(t, "b", protocol.Plain, nil)
-	synctest.Test(t, func(t *testing.T) {
-		source := &gated{gate: make(chan struct{})}
-		cache := NewCache(source.download, 1)
-		var containers sync.WaitGroup
-		want := func(file protocol.File, wantErr error) (kill func()) {
-			ctx, kill := context.WithCancel(t.Context())
-			containers.Go(func() {
-				if _, err := cache.Fetch(ctx, id.App{}, "ann", dir, []protocol.File{file}); !errors.Is(err, wantErr) {
-					t.Errorf("got %v, want %v", err, wantErr)
-				}
-			})
-			synctest.Wait()
-			return kill
+// meddler calls a function when a fetch first looks at its context, which is in the midst of the copy.
+type meddler struct {
+	context.Context
+	meddle func()
+}
+
+func (m *meddler) Err() error {
+	if meddle := m.meddle; meddle != nil {
+		m.meddle = nil
+		meddle()
+	}
+	return nil
+}
+
+func TestASourceThatChangesDuringTheCopyIsRefused(t *testing.T) {
+	for _, text := range []string{"new", "longer", ""} {
+		file := stage(t, "a", protocol.Plain, []byte("old"))
+		ctx := &meddler{t.Context(), func() {
+			nodetest.Must(t, errors.Join(os.WriteFile(file.Source.Path, []byte(text), 0), os.Chtimes(file.Source.Path, time.Time{}, file.Modified.Add(time.Second))))
+		}}
+		if _, err := (Origins{Limits: roomy}).Download(ctx, Order{File: file}, t.TempDir()); !strings.Contains(fmt.Sprint(err), "changed on its source") {
+			t.Errorf("%q: %v", text, err)
 		}
-		expect := func(opens, aborted int32) {
-			t.Helper()
-			if synctest.Wait(); source.opens.Load() != opens || source.aborted.Load() != aborted {
-				t.Fatalf("%d opens and %d aborted, want %d and %d", source.opens.Load(), source.aborted.Load(), opens, aborted)
-			}
+	}
+}
+
+func TestParcelsAreCheckedAgainstTheirDigests(t *testing.T) {
+	long := strings.Repeat("0123456789", parcel.ChunkBytes/4)
+	tree := t.TempDir()
+	nodetest.Must(t, errors.Join(os.Mkdir(tree+"/sub", 0o700), os.WriteFile(tree+"/sub/f", []byte(long), 0o600), os.Symlink("sub/f", tree+"/l")))
+	for _, test := range []struct {
+		file protocol.File
+		want map[string]string
+	}{
+		{stage(t, "a b#?%", protocol.Plain, []byte(long)), map[string]string{".": long}},
+		{stage(t, "empty", protocol.Plain, nil), map[string]string{".": ""}},
+		{stage(t, "a.zip", protocol.Archive, zipOf(t, "a="+long)), map[string]string{"a": long}},
+		{stage(t, "a.tar", protocol.Archive, append(tarOf(t, "a=1"), make([]byte, 2*parcel.ChunkBytes)...)), map[string]string{"a": "1"}},
+		{describe(t, tree, protocol.Plain), map[string]string{"sub/f": long, "l": long}},
+	} {
+		p, err := parcel.Pack(test.file.Source.Path, 1<<30)
+		nodetest.Must(t, err)
+		var held bytes.Buffer
+		nodetest.Must(t, p.Content(&held))
+		from := Origins{Limits: roomy, Parcels: func(_ context.Context, _ parcel.Owner, _ parcel.Digest, offset int64) ([]byte, int64, error) {
+			rest := held.Bytes()[offset:]
+			return rest[:min(len(rest), parcel.ChunkBytes)], int64(held.Len()), nil
+		}}
+		test.file.Source = p.URL()
+		path, err := download(t, from, t.TempDir(), test.file)
+		if nodetest.Must(t, err); !maps.Equal(contents(t, path), test.want) {
+			t.Errorf("%s did not arrive as it was", p.Name)
 		}
-		want(a, context.Canceled)()
-		expect(1, 1)
-		killFirst := want(a, context.Canceled)
-		want(a, nil)
-		want(b, nil)
-		killFirst()
-		expect(2, 1)
-		close(source.gate)
-		containers.Wait()
-		want(a, nil)
-		expect(3, 1)
-		cache.Drop(id.App{})
-		want(a, nil)
-		expect(4, 1)
-	})
+		held.WriteByte(0)
+		if _, err := download(t, from, t.TempDir(), test.file); !errors.Is(err, errDigest) {
+			t.Errorf("%s with a byte more: %v", p.Name, err)
+		}
+	}
 }
