@@ -104,31 +104,24 @@ func (c *clientConn) take(id int32) chan<- answer {
 	return answered
 }
 
-// write sends and releases f. If it does not get through, then ctx or the
-// connection has ended or is about to.
+// write sets about sending f, and releases it. A frame that is begun is sent
+// whole even if its caller gives up, since the calls of others follow it.
 func (c *clientConn) write(ctx context.Context, f *outFrame) {
-	// A blocked write looks up this often, so that a caller can give up without
-	// touching the deadline of the next caller's write.
-	const patience = 100 * time.Millisecond
-	defer f.release()
 	select {
 	case c.writing <- struct{}{}:
-		defer func() { <-c.writing }()
 	case <-ctx.Done():
+		f.release()
 		return
 	}
-	rest := f.bytes
-	for giveUp := time.Now().Add(writeTimeout); ctx.Err() == nil && time.Now().Before(giveUp); {
-		_ = c.socket.SetWriteDeadline(time.Now().Add(patience)) // if it fails, so does the write
-		n, err := c.socket.Write(rest)
-		if !errors.Is(err, os.ErrDeadlineExceeded) {
-			return // on a broken socket the reader has the better reason: the server's last words
+	go func() {
+		defer func() { <-c.writing }()
+		defer f.release()
+		_ = c.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // if it fails, so does the write
+		// On a broken socket the reader has the better reason: the server's last words.
+		if _, err := c.socket.Write(f.bytes); errors.Is(err, os.ErrDeadlineExceeded) {
+			c.end(errors.New("connection lost: a request could not be sent in time"))
 		}
-		rest = rest[n:]
-	}
-	if ctx.Err() == nil || len(rest) < len(f.bytes) {
-		c.end(errors.New("connection lost: a request could not be sent in time"))
-	}
+	}()
 }
 
 // schedulePing keeps the server from taking a quiet connection for a dead one.

@@ -28,9 +28,14 @@ func (c *Client) dial(caller context.Context, protocolName string) (*clientConn,
 	conn := &clientConn{clientID: c.id[:], writing: make(chan struct{}, 1), waiting: map[int32]chan<- answer{}, ended: make(chan struct{})}
 	socket, err := c.dialSocket(ctx, c.address)
 	if err == nil {
-		conn.socket, conn.in = socket, bufio.NewReaderSize(socket, readBufferBytes)
 		keep := context.AfterFunc(ctx, func() { socket.Close() })
-		err = conn.handshake(c.options, protocolName)
+		if conn.socket = socket; c.options.Secure != nil {
+			conn.socket, err = c.options.Secure(ctx, socket)
+		}
+		if err == nil {
+			conn.in = bufio.NewReaderSize(conn.socket, readBufferBytes)
+			err = conn.handshake(c.options, protocolName)
+		}
 		if keep() && err == nil {
 			conn.schedulePing()
 			return conn, nil
@@ -62,7 +67,9 @@ func (c *clientConn) handshake(o ClientOptions, protocolName string) error {
 		return err
 	}
 	connection := &ipcpb.IpcConnectionContext{Protocol: &protocolName}
-	if !proven {
+	if o.RealUser != "" {
+		connection.UserInfo = &ipcpb.UserInformation{EffectiveUser: &o.User, RealUser: &o.RealUser}
+	} else if !proven {
 		connection.UserInfo = &ipcpb.UserInformation{EffectiveUser: &o.User}
 	}
 	return writeFrame(c.socket, requestHeader(contextID, c.clientID), connection)

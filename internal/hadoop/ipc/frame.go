@@ -40,21 +40,33 @@ const (
 
 var errMalformed = errors.New("malformed frame")
 
-// readFrame reads a length and that many bytes. Its memory follows the bytes
-// that arrive, not the length that the peer claims.
+// readFrame reads a length and that many bytes.
 func readFrame(r *bufio.Reader, limitBytes int) ([]byte, error) {
-	const firstChunkBytes = 4 << 10
-	prefix, err := r.Peek(lengthBytes)
+	size, err := frameSize(r, limitBytes)
 	if err != nil {
 		return nil, err
 	}
+	return readBody(r, size)
+}
+
+func frameSize(r *bufio.Reader, limitBytes int) (int, error) {
+	prefix, err := r.Peek(lengthBytes)
+	if err != nil {
+		return 0, err
+	}
 	claimed := binary.BigEndian.Uint32(prefix)
 	if int64(claimed) > int64(limitBytes) {
-		return nil, fmt.Errorf("%w: %d bytes are over the limit of %d", errMalformed, claimed, limitBytes)
+		return 0, fmt.Errorf("%w: %d bytes are over the limit of %d", errMalformed, claimed, limitBytes)
 	}
 	_, _ = r.Discard(lengthBytes) // they are buffered
-	var frame []byte
-	for size := int(claimed); len(frame) < size; {
+	return int(claimed), nil
+}
+
+// readBody takes memory for the bytes that arrive, not for the size that the peer claims.
+func readBody(r *bufio.Reader, size int) ([]byte, error) {
+	const firstChunkBytes = 4 << 10
+	frame := []byte{}
+	for len(frame) < size {
 		have := len(frame)
 		chunk := min(size-have, max(3*have, firstChunkBytes))
 		frame = slices.Grow(frame, chunk)[:have+chunk]

@@ -317,8 +317,11 @@ func TestClientGivesUpOnAStalledServer(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		start := time.Now()
-		if _, err := say(ctx, c, echo, strings.Repeat("x", 2000)); err == nil || time.Since(start) > 2*time.Second || c.conn.Load().sound() {
+		if _, err := say(ctx, c, echo, strings.Repeat("x", 2000)); err == nil || time.Since(start) > 2*time.Second {
 			t.Errorf("in half a request: %v after %v", err, time.Since(start))
+		}
+		if time.Sleep(writeTimeout); c.conn.Load().sound() {
+			t.Error("the connection outlives a request that could not be sent")
 		}
 	})
 }

@@ -21,11 +21,13 @@ type Method[Req, Resp any] struct {
 
 // Caller says who is at the other end of a connection.
 type Caller struct {
-	// User is whom the caller claims to be, and RealUser who acts for that user,
-	// if anyone. Both are empty under a token, which is then the only identity.
+	// User is whom the call is made for, and RealUser who acts for that user, if
+	// anyone. They are the caller's own word, unless a [Guard] has settled them.
 	User, RealUser string
 	Token          []byte // the verified token's identifier; nil without one
 	Remote         net.Addr
+	// Member is a guard's word that the caller could run a daemon of the cluster itself.
+	Member bool
 }
 
 // Call sends req and waits for the answer. An error that unwraps to a
@@ -42,14 +44,22 @@ func (m Method[Req, Resp]) Call(ctx context.Context, c *Client, req *Req) (*Resp
 // Handle has s answer the method with handle. Calls run concurrently, even
 // those of one connection, and ctx ends when the caller's connection does.
 func (m Method[Req, Resp]) Handle(s *Server, handle func(ctx context.Context, caller Caller, req *Req) (*Resp, error)) {
-	s.register(m.Protocol, m.Name, func(ctx context.Context, caller Caller, body []byte) (proto.Message, error) {
+	s.register(m.Protocol, m.Name, func(ctx context.Context, caller Caller, vet Vet, body []byte) (proto.Message, error) {
 		req := new(Req)
 		if err := proto.Unmarshal(body, any(req).(proto.Message)); err != nil {
 			return nil, protocol.Refuse(protocol.ErrInvalid, "malformed request for %s: %v", m.Name, err)
 		}
-		resp, err := handle(ctx, caller, req)
+		if vet == nil {
+			resp, err := handle(ctx, caller, req)
+			return any(resp).(proto.Message), err
+		}
+		var resp *Resp
+		err := vet(ctx, m.Name, any(req).(proto.Message), func() (err error) {
+			resp, err = handle(ctx, caller, req)
+			return err
+		})
 		return any(resp).(proto.Message), err
 	})
 }
 
-type handler func(ctx context.Context, caller Caller, body []byte) (proto.Message, error)
+type handler func(ctx context.Context, caller Caller, vet Vet, body []byte) (proto.Message, error)

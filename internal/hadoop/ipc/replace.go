@@ -22,7 +22,7 @@ func (s *Server) RefuseAll(refusal error) {
 	defer s.mu.Unlock()
 	for _, methods := range s.protocols {
 		for name := range methods {
-			methods[name] = func(context.Context, Caller, []byte) (proto.Message, error) { return nil, refusal }
+			methods[name] = func(context.Context, Caller, Vet, []byte) (proto.Message, error) { return nil, refusal }
 		}
 	}
 }

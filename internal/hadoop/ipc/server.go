@@ -20,9 +20,15 @@ type ServerOptions struct {
 	// If it is nil the port takes no tokens, and a client that offers one is let
 	// through under its user name.
 	Password func(identifier []byte) ([]byte, error)
-	Log      *slog.Logger
+	// Guard, if nil, lets everybody in as whoever they claim to be.
+	Guard Guard
+	// Shared limits what each user may take of the port. Handlers that wait must then [Park].
+	Shared bool
+	Log    *slog.Logger
 
 	MaxConnections   int           // 65,536
+	MaxStrangers     int           // of those, in their handshake: 8,192
+	MaxRequestBytes  int           // MaxFrameBytes
 	MaxCalls         int           // unanswered on one connection: 4,096
 	MaxFrameBytes    int           // 128 MiB; one connection's unanswered calls may hold twice that
 	HandshakeTimeout time.Duration // 20 s
@@ -40,6 +46,8 @@ type Server struct {
 	protocols map[string]map[string]handler
 	running   sync.WaitGroup // from zero, added to only under mu while ctx lasts
 
+	lobby       lobby
+	shares      shares
 	connections atomic.Int64
 	handoff     chan call // to a worker that is idle
 	idleWorkers atomic.Int64
@@ -51,10 +59,12 @@ func NewServer(o ServerOptions) *Server {
 	o.MaxConnections = cmp.Or(o.MaxConnections, 1<<16)
 	o.MaxCalls = cmp.Or(o.MaxCalls, 4096)
 	o.MaxFrameBytes = cmp.Or(o.MaxFrameBytes, defaultMaxFrameBytes)
+	o.MaxRequestBytes = cmp.Or(o.MaxRequestBytes, o.MaxFrameBytes)
+	o.MaxStrangers = cmp.Or(o.MaxStrangers, maxStrangers)
 	o.HandshakeTimeout = cmp.Or(o.HandshakeTimeout, handshakeTimeout)
 	o.WriteTimeout = cmp.Or(o.WriteTimeout, writeTimeout)
 	o.SilenceTimeout = cmp.Or(o.SilenceTimeout, 5*pingInterval)
-	s := &Server{options: o, protocols: map[string]map[string]handler{}, handoff: make(chan call)}
+	s := &Server{options: o, protocols: map[string]map[string]handler{}, handoff: make(chan call), shares: shares{parties: map[string]*share{}}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }

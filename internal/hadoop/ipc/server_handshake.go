@@ -42,10 +42,50 @@ func (c *serverConn) handshake() error {
 	if err := c.expect(contextID, &connection); err != nil {
 		return err
 	}
-	if c.caller.Token == nil {
-		c.caller.User, c.caller.RealUser = connection.GetUserInfo().GetEffectiveUser(), connection.GetUserInfo().GetRealUser()
+	// Under a token a name counts only as that of a user for whom its holder acts.
+	if names := connection.GetUserInfo(); c.caller.Token == nil || names.GetRealUser() != "" {
+		c.caller.User, c.caller.RealUser = names.GetEffectiveUser(), names.GetRealUser()
+	}
+	if err := c.admit(); err != nil {
+		return unauthorized(err)
 	}
 	return nil
+}
+
+func (c *serverConn) admit() (err error) {
+	o := &c.server.options
+	if o.Guard != nil {
+		admitted, vet, err := o.Guard.Admit(c.ctx, c.socket, c.caller)
+		if err != nil {
+			return err
+		}
+		c.caller, c.vet = admitted, vet
+	} else if c.caller.Token != nil {
+		c.caller.User, c.caller.RealUser = "", ""
+	}
+	if o.Shared {
+		c.turns = make(turns, connectionTurns)
+		if c.share, err = c.server.shares.join(c.caller); err != nil {
+			return c.refuse(err)
+		}
+	}
+	return nil
+}
+
+// refuse tells the guard of a refusal that is not its own.
+func (c *serverConn) refuse(err error) error {
+	if guard := c.server.options.Guard; guard != nil {
+		guard.Refused(c.caller, err)
+	}
+	return err
+}
+
+func unauthorized(err error) *failure {
+	cause, ok := errors.AsType[protocol.Cause](err)
+	if !ok {
+		cause = protocol.ErrBadToken
+	}
+	return fail(ipcpb.RpcResponseHeader_FATAL_UNAUTHORIZED, exception.Class(cause), "%v", err)
 }
 
 func (c *serverConn) readPreamble() (wantsSASL bool, err error) {
@@ -120,23 +160,15 @@ func (c *serverConn) authenticate() error {
 	case methodToken:
 		identifier, proof, err := digest.Verify(step.Token, password)
 		if err != nil {
-			return unauthorized(err)
+			return unauthorized(c.refuse(fmt.Errorf("authentication failed: %w", err)))
 		}
 		c.caller.Token = identifier
 		return c.sendSASL(&ipcpb.RpcSasl{State: ipcpb.RpcSasl_SUCCESS.Enum(), Token: proof})
 	default:
-		return unauthorized(protocol.Refuse(protocol.ErrDenied, "%.20q is not offered: use a token or simple authentication", method))
+		return unauthorized(c.refuse(protocol.Refuse(protocol.ErrDenied, "%.20q is not offered: use a token or simple authentication", method)))
 	}
 }
 
 func (c *serverConn) sendSASL(step *ipcpb.RpcSasl) error {
 	return writeFrame(c.socket, responseHeader(saslID, ipcpb.RpcResponseHeader_SUCCESS), step)
-}
-
-func unauthorized(err error) *failure {
-	cause, ok := errors.AsType[protocol.Cause](err)
-	if !ok {
-		cause = protocol.ErrBadToken
-	}
-	return fail(ipcpb.RpcResponseHeader_FATAL_UNAUTHORIZED, exception.Class(cause), "authentication failed: %v", err)
 }
