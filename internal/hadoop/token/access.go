@@ -73,7 +73,7 @@ func ParseNode(identifier []byte) (NodeAccess, error) {
 
 func decodeNode(identifier []byte) (*yarnpb.NMTokenIdentifier, error) {
 	m := new(yarnpb.NMTokenIdentifier)
-	if proto.Unmarshal(identifier, m) != nil || m.AppAttemptId == nil || m.NodeId == nil || m.KeyId == nil {
+	if _, users := ParseUser(identifier); users || proto.Unmarshal(identifier, m) != nil || m.AppAttemptId == nil || m.NodeId == nil || m.KeyId == nil {
 		return nil, badToken(KindNode, "is missing or malformed")
 	}
 	return m, nil

@@ -63,10 +63,7 @@ func badFile(format string, args ...any) error {
 func (c *Credentials) readWritable(body []byte) bool {
 	in := scanner{rest: body}
 	for range in.number(maxEntries) {
-		c.tokens = append(c.tokens, &yarnpb.CredentialsKV{
-			Alias: in.text(),
-			Token: &yarnpb.Token{Identifier: in.bytes(), Password: in.bytes(), Kind: in.text(), Service: in.text()},
-		})
+		c.tokens = append(c.tokens, &yarnpb.CredentialsKV{Alias: in.text(), Token: in.token()})
 	}
 	for range in.number(maxEntries) {
 		c.secrets = append(c.secrets, &yarnpb.CredentialsKV{Alias: in.text(), Secret: in.bytes()})
@@ -146,6 +143,10 @@ func (s *scanner) bytes() []byte {
 	field := slices.Clone(s.rest[:size])
 	s.rest = s.rest[size:]
 	return field
+}
+
+func (s *scanner) token() *yarnpb.Token {
+	return &yarnpb.Token{Identifier: s.bytes(), Password: s.bytes(), Kind: s.text(), Service: s.text()}
 }
 
 func (s *scanner) text() *string { return new(string(s.bytes())) }

@@ -1,4 +1,4 @@
-// Package token signs and verifies YARN's three kinds of token, and reads and
+// Package token signs and verifies YARN's tokens, and reads and
 // writes the files that carry them, all in Hadoop's formats.
 //
 // A token is an identifier, which says what its holder may do, and a password,
@@ -101,6 +101,17 @@ func (r *Keyring) Add(k Key) {
 
 // Current returns the key that signs, or the zero key if there is none.
 func (r *Keyring) Current() Key { return r.current().Key }
+
+// All returns the keys that verify, oldest first.
+func (r *Keyring) All() []Key {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	keys := make([]Key, len(r.keys))
+	for i, s := range r.keys {
+		keys[i] = s.Key
+	}
+	return keys
+}
 
 func (r *Keyring) current() *signer {
 	r.mu.RLock()

@@ -1,0 +1,97 @@
+// Package access decides who gets in. It tells who is at the other end of a
+// connection, from the kernel, a certificate or a token, guards the daemons'
+// ports with that, and keeps the audit log. What a user may then do is for the
+// manager to say.
+//
+// A cluster is in one of three modes. A local one listens on loopback, and knows
+// callers by their accounts. A secured one has a secret, from which its daemons
+// make their certificates, and knows users by their tokens. An insecure one
+// takes everybody's word.
+package access
+
+import (
+	"os/user"
+	"path/filepath"
+	"strconv"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+)
+
+// The keys that others write or name.
+const (
+	EnabledKey    = prefix + "enabled"
+	LocalUsersKey = prefix + "local-users"
+	AuditKey      = "bobbin.audit.file"
+)
+
+const (
+	prefix      = "bobbin.security."
+	secretKey   = prefix + "secret-file"
+	caKey       = prefix + "ca-file"
+	daemonsKey  = prefix + "daemon-accounts"
+	webCertKey  = prefix + "web.certificate-file"
+	webKeyKey   = prefix + "web.key-file"
+	webHostsKey = prefix + "web.hosts"
+)
+
+// Where the files of a secured cluster lie in its configuration folder. The
+// secret is a level down because Spark uploads every file beside the XML.
+const (
+	CAFile     = "ca.pem"
+	SecretFile = "private/cluster.key"
+)
+
+// Settings say how a cluster is protected.
+type Settings struct {
+	Secured bool
+	// Insecure is for a daemon's flag to set.
+	Insecure bool
+	// LocalUsers is an ACL of the accounts, beside the daemons' own, that may call
+	// from a daemon's machine with no token.
+	LocalUsers string
+	// ACLs is yarn.acl.enable. It is on unless switched off wherever several users are let in.
+	ACLs bool
+
+	secretFile, caFile      string
+	webCertFile, webKeyFile string
+	webHosts                []string
+	daemons                 []uint32 // beside root and this process's own
+	auditFile               string
+	anonymous               string // whom an insecure cluster takes a nameless browser for
+}
+
+// ReadSettings reads the keys, and no file that they name.
+func ReadSettings(r *conf.Reader) Settings {
+	file := func(key, def string) string {
+		path := r.Path(key, def)
+		if path == "" || filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(r.Dir(), path)
+	}
+	s := Settings{
+		Secured: r.Bool(EnabledKey, false), LocalUsers: r.ACL(LocalUsersKey, ""),
+		secretFile: file(secretKey, SecretFile), caFile: file(caKey, CAFile),
+		webCertFile: file(webCertKey, ""), webKeyFile: file(webKeyKey, ""), webHosts: r.Strings(webHostsKey),
+		auditFile: file(AuditKey, ""), anonymous: r.String("hadoop.http.staticuser.user", "dr.who"),
+	}
+	s.ACLs = r.Bool("yarn.acl.enable", s.ManyUsers())
+	if (s.webCertFile == "") != (s.webKeyFile == "") {
+		r.Fail(webCertKey, "set both this and %s, or neither", webKeyKey)
+	}
+	for _, name := range r.Strings(daemonsKey) {
+		number := name
+		if account, err := user.Lookup(name); err == nil {
+			number = account.Uid
+		}
+		if uid, err := strconv.ParseUint(number, 10, 32); err == nil {
+			s.daemons = append(s.daemons, uint32(uid))
+		} else {
+			r.Fail(daemonsKey, "this machine has no account %q: give a name in /etc/passwd, or a number", name)
+		}
+	}
+	return s
+}
+
+// ManyUsers reports whether people who need not trust each other are let in.
+func (s Settings) ManyUsers() bool { return s.Secured || s.LocalUsers != "" }
