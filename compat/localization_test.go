@@ -7,14 +7,18 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/disk"
 	"github.com/bobbin-cluster/bobbin/internal/node/localize"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/storage/storagetest"
@@ -63,22 +67,51 @@ func testLocalization(t *testing.T, s *store) {
 	wantText(t, start(script), "script-absent", "does not exist")
 
 	// Only Java's clients ask for a pattern.
-	config, err := conf.Load(c.conf)
+	cache, _ := openCache(t, c.conf)
+	home, err := fetch(t, cache, username(t), 1, protocol.File{Source: staged.Dir.Join("a.jar").URL(), Kind: protocol.Pattern, Pattern: "lib/.*"})
 	must(t, err)
-	home := t.TempDir()
-	_, err = localize.From(config)(t.Context(), username(t), protocol.File{Source: staged.Dir.Join("a.jar").URL(), Kind: protocol.Pattern, Pattern: "lib/.*"}, home)
-	must(t, err)
-	if found, _ := filepath.Glob(filepath.Join(home, "a.jar", "*")); len(found) != 2 || filepath.Base(found[0]) != "a.jar" || filepath.Base(found[1]) != "lib" {
+	if found, _ := filepath.Glob(filepath.Join(home, "*")); len(found) != 2 || filepath.Base(found[0]) != "a.jar" || filepath.Base(found[1]) != "lib" {
 		t.Errorf("want the jar and its lib, got %v", found)
 	}
 }
 
-// testLocalizationAsUser wants a node to have no more rights than a container's user.
-func testLocalizationAsUser(t *testing.T, h *hdfsCluster) {
-	private := storagetest.Folder{T: t, Dir: h.path(t, "/private", "fs.permissions.umask-mode", "077")}
-	private.Write("a", nil)
-	config, err := conf.Load(h.conf)
+func openCache(t *testing.T, confDir string) (cache *localize.Cache, local string) {
+	config, err := conf.Load(confDir)
 	must(t, err)
-	_, err = localize.From(config)(t.Context(), "stranger", protocol.File{Source: private.Dir.Join("a").URL()}, t.TempDir())
+	local = t.TempDir()
+	cache, err = localize.Open(localize.Config{
+		Source: localize.Origins{Storage: config, Limits: localize.Limits{MaxBytes: 1 << 20, MaxFiles: 10, MaxExpansion: 1}},
+		Layout: disk.NewLayout([]string{local}, []string{local}), HoldsDir: t.TempDir(), Fetches: 1, Log: slog.Default(),
+	}, nil)
+	must(t, err)
+	t.Cleanup(cache.Close)
+	return cache, local
+}
+
+func fetch(t *testing.T, cache *localize.Cache, user string, app int32, file protocol.File) (string, error) {
+	container := id.NewContainer(id.Attempt{App: id.App{Cluster: 1, Seq: app}, Seq: 1}, 0, 1)
+	paths, err := cache.Fetch(t.Context(), localize.Claimant{ID: container, User: user}, []protocol.File{file})
+	return strings.Join(paths, ""), err
+}
+
+// testLocalizationAsUser wants a node to have no more rights than a container's
+// user, and to share a file between users only if HDFS lets everybody read it.
+func testLocalizationAsUser(t *testing.T, h *hdfsCluster) {
+	cache, local := openCache(t, h.conf)
+	called := func(umask string) protocol.File {
+		folder := storagetest.Folder{T: t, Dir: h.path(t, "/umask"+umask, "fs.permissions.umask-mode", umask)}
+		folder.Write("a", []byte("text"))
+		return protocol.File{Source: folder.Dir.Join("a").URL(), Visibility: protocol.Public, Modified: folder.Stat("a").Modified}
+	}
+	open, private := called("022"), called("077")
+	first, err := fetch(t, cache, username(t), 1, open)
+	must(t, err)
+	if second, err := fetch(t, cache, "stranger", 2, open); second != first || !strings.HasPrefix(first, local+"/filecache/") {
+		t.Errorf("one PUBLIC file is at %s and at %s: %v", first, second, err)
+	}
+	if own, err := fetch(t, cache, username(t), 3, private); !strings.HasPrefix(own, local+"/usercache/") {
+		t.Errorf("a file that is only called PUBLIC is at %q: %v", own, err)
+	}
+	_, err = fetch(t, cache, "stranger", 4, private)
 	wantError(t, err, "permission denied for the user stranger")
 }

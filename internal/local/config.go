@@ -53,6 +53,10 @@ func (l layout) managerConfig() (*conf.Config, error) {
 		return nil, err
 	}
 	l.impose(c)
+	// It is kept out of the clients' files, which may become those of a real cluster.
+	if _, set := c.Lookup(parcel.SharedDiskKey); !set {
+		c.Set(parcel.SharedDiskKey, "true")
+	}
 	if l.Racks > 0 {
 		c.Set("net.topology.node.switch.mapping.impl", "org.apache.hadoop.net.TableMapping")
 		c.Set("net.topology.table.file.name", l.rackTable())
@@ -120,7 +124,6 @@ func (l layout) suggested() map[string]string {
 		"ipc.client.connect.retry.interval":                 retryMillis,
 		"yarn.resourcemanager.connect.retry-interval.ms":    retryMillis,
 		"yarn.client.nodemanager-connect.retry-interval-ms": retryMillis,
-		parcel.SharedDiskKey:                                "true",
 	}
 	if l.ConfDir != "" {
 		return s // their limits hold, even those that they leave at Hadoop's defaults
