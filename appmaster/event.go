@@ -37,6 +37,7 @@ type Ended struct {
 	client.Container
 	Exit        Exit
 	Diagnostics string // the cause, with the end of standard error if it failed
+	Used        Usage
 }
 
 // Preempting warns that the cluster will soon take a container back, unless

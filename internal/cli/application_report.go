@@ -38,6 +38,8 @@ type appJSON struct {
 	AllocatedVCores   int64    `json:"allocatedVCores"`
 	MemorySeconds     int64    `json:"memorySeconds"`
 	VCoreSeconds      int64    `json:"vcoreSeconds"`
+
+	Usage *accountJSON `json:"measuredUsage,omitempty"` // with -status
 }
 
 func appJSONOf(r protocol.AppReport) appJSON {
@@ -106,6 +108,10 @@ func showApplication(c *yarnCall) error {
 		return err
 	}
 	r := codec.DecodeAppReport(raw)
+	account, err := c.account(codec, r)
+	if err != nil {
+		return err
+	}
 	c.printf("Application Report : \n")
 	c.field("Application-Id", r.ID)
 	c.field("Application-Name", r.Name)
@@ -130,7 +136,10 @@ func showApplication(c *yarnCall) error {
 	c.field("AM container Node Label Expression", cmp.Or(r.MasterLabel, wire.DefaultPartition))
 	expires, remaining := wire.Lifetime(r, time.Now())
 	c.printf("\tTimeoutType : LIFETIME\tExpiryTime : %s\tRemainingTime : %dseconds\n\n", expires, remaining)
-	return c.printJSON(appJSONOf(r))
+	c.printAccount(account)
+	status := appJSONOf(r)
+	status.Usage = accountJSONOf(account)
+	return c.printJSON(status)
 }
 
 func resourceSeconds(v resource.Vector, types resource.Types) string {

@@ -13,10 +13,10 @@ import (
 )
 
 func newNode() *cobra.Command {
-	return asYarn(&cobra.Command{
+	cmd := asYarn(&cobra.Command{
 		Use:     "node",
-		Short:   "List and show nodes",
-		Example: "  bobbin node -list -all\n  bobbin node -status worker1:45454",
+		Short:   "List, show, drain and resume nodes",
+		Example: "  bobbin node -list -all\n  bobbin node -status worker1:45454\n  bobbin node drain worker1 --wait\n  bobbin node resume worker1",
 	},
 		option{name: "list", help: "list the running nodes", do: listNodes, with: []string{"all", "states", "showDetails"}},
 		option{name: "all", help: "with -list: those in any state"},
@@ -24,6 +24,8 @@ func newNode() *cobra.Command {
 		option{name: "showDetails", help: "with -list: add each node's resources"},
 		option{name: "status", value: "HOST:PORT", help: "show a node", do: showNode},
 	)
+	cmd.AddCommand(newNodeDrain(), newNodeResume())
+	return cmd
 }
 
 // nodeJSON takes its names from YARN's REST API.
@@ -40,6 +42,8 @@ type nodeJSON struct {
 	AvailableMB     int64    `json:"availMemoryMB"`
 	UsedVCores      int64    `json:"usedVirtualCores"`
 	AvailableVCores int64    `json:"availableVirtualCores"`
+
+	Drain *drainJSON `json:"drain,omitempty"` // with -status
 }
 
 func nodeJSONOf(r protocol.NodeReport) nodeJSON {
@@ -106,6 +110,10 @@ func showNode(c *yarnCall) error {
 		return nil // as Hadoop's does
 	}
 	r := reports[i]
+	drains, err := c.cluster.Drains(c.ctx, node)
+	if err != nil {
+		return err
+	}
 	c.printf("Node Report : \n")
 	c.field("Node-Id", r.ID)
 	c.field("Rack", r.Rack)
@@ -123,7 +131,12 @@ func showNode(c *yarnCall) error {
 	c.field("Node Attributes", "")
 	c.printUsage(r.Usage)
 	c.printf("\n")
-	return c.printJSON(nodeJSONOf(r))
+	status := nodeJSONOf(r)
+	for _, d := range drains {
+		c.printf("%s\n", paragraph(describeDrain(d)))
+		status.Drain = new(drainJSONOf(d))
+	}
+	return c.printJSON(status)
 }
 
 func (c *yarnCall) printUsage(u protocol.NodeUsage) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,28 +13,28 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
-	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 )
 
 func newRMAdmin() *cobra.Command {
 	return asYarn(&cobra.Command{
 		Use:   "rmadmin",
-		Short: "Reload the queues, and manage node labels",
+		Short: "Reload the queues or the lists of hosts, and manage node labels",
 		Example: `  bobbin rmadmin -refreshQueues
+  bobbin rmadmin -refreshNodes -g 600 -client
   bobbin rmadmin -addToClusterNodeLabels 'gpu,ssd(exclusive=false)'
   bobbin rmadmin -replaceLabelsOnNode 'worker1=gpu worker2:45454='`,
-	},
-		option{name: "refreshQueues", help: "put the queue files in force as they now are", do: func(c *yarnCall) error {
+	}, slices.Concat([]option{
+		{name: "refreshQueues", help: "put the queue files in force as they now are", do: func(c *yarnCall) error {
 			return administer(c, rpc.RefreshQueues, &yarnpb.RefreshQueuesRequest{})
 		}},
-		option{name: "addToClusterNodeLabels", value: "LABEL,...", help: "add labels, each exclusive unless it ends in (exclusive=false)", do: addLabels},
-		option{name: "removeFromClusterNodeLabels", value: "LABEL,...", help: "remove labels", do: func(c *yarnCall) error {
+		{name: "addToClusterNodeLabels", value: "LABEL,...", help: "add labels, each exclusive unless it ends in (exclusive=false)", do: addLabels},
+		{name: "removeFromClusterNodeLabels", value: "LABEL,...", help: "remove labels", do: func(c *yarnCall) error {
 			return administer(c, rpc.RemoveFromClusterNodeLabels, &yarnpb.RemoveFromClusterNodeLabelsRequest{NodeLabels: c.list("removeFromClusterNodeLabels")})
 		}},
-		option{name: "replaceLabelsOnNode", value: "HOST[:PORT]=[LABEL]...", help: "set or clear nodes' labels", do: replaceLabels, with: []string{"failOnUnknownNodes"}},
-		option{name: "failOnUnknownNodes", help: "with -replaceLabelsOnNode: refuse a node that has not registered"},
-	)
+		{name: "replaceLabelsOnNode", value: "HOST[:PORT]=[LABEL]...", help: "set or clear nodes' labels", do: replaceLabels, with: []string{"failOnUnknownNodes"}},
+		{name: "failOnUnknownNodes", help: "with -replaceLabelsOnNode: refuse a node that has not registered"},
+	}, refreshNodesOptions())...)
 }
 
 // administer makes a call whose answer says nothing but that it worked.
@@ -68,10 +69,7 @@ func replaceLabels(c *yarnCall) error {
 		if len(parts) == 0 || len(parts) > 2 || !strings.HasPrefix(item, parts[0]) {
 			return fmt.Errorf("%q does not give a node one label or none: write worker1=gpu or worker1=", item)
 		}
-		node, err := id.Node{Host: parts[0]}, error(nil)
-		if strings.Contains(parts[0], ":") {
-			node, err = id.ParseNode(parts[0])
-		}
+		node, err := parseNodeOrHost(parts[0])
 		if err != nil {
 			return err
 		}

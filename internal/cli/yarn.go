@@ -26,7 +26,7 @@ var errTold = exitError{code: codeYarnFailure}
 // option is a flag in the style of the yarn command: a long name after one dash.
 type option struct {
 	name  string
-	value string // how help names its value: empty for none, and ending in "..." for one or more
+	value string // how help names its value: empty for none, in brackets if optional, ending in "..." for one or more
 	help  string
 	// do is set for an option that says what the command does, of which there
 	// must be one. with names the other options that may go with it.
@@ -106,7 +106,7 @@ func parseOptions(args []string, options []option) (map[string][]string, error) 
 		for o.value != "" && len(args) > 0 && isValue(args[0]) && (given == nil || strings.HasSuffix(o.value, "...")) {
 			given, args = append(given, args[0]), args[1:]
 		}
-		if (o.value == "") != (given == nil) {
+		if (o.value == "") != (given == nil) && !strings.HasPrefix(o.value, "[") {
 			return values, fmt.Errorf("write -%s", strings.TrimSpace(o.name+" "+o.value))
 		}
 		values[o.name] = append(values[o.name], given...)

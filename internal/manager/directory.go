@@ -1,11 +1,10 @@
 package manager
 
 import (
+	"cmp"
+	"errors"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -33,14 +32,16 @@ func (m *Manager) App(app id.App) (protocol.AppReport, error) {
 }
 
 func (m *Manager) record(app id.App) (core.Record, error) {
-	var (
-		record core.Record
-		live   bool
-	)
+	record, _, err := m.find(app)
+	return record, err
+}
+
+func (m *Manager) find(app id.App) (record core.Record, live bool, err error) {
 	if err := m.do(func(c *core.Core) error { record, live = c.Record(app); return nil }); err != nil || live {
-		return record, err
+		return record, live, err
 	}
-	return m.retired(app)
+	record, err = m.retired(app)
+	return record, false, err
 }
 
 func (m *Manager) retired(app id.App) (core.Record, error) {
@@ -51,71 +52,44 @@ func (m *Manager) retired(app id.App) (core.Record, error) {
 	return record, err
 }
 
-// Filter picks applications. Its zero value picks all.
-type Filter struct {
-	States              []protocol.AppState
-	Outcomes            []protocol.Outcome
-	Users, Queues       []string
-	Types, Tags         []string // in any case; one tag in common is enough
-	Name                string
-	Submitted, Finished Span
-	Limit               int
+// Account returns what an application's ended containers have used.
+func (m *Manager) Account(app id.App) (protocol.Account, error) {
+	record, live, err := m.find(app)
+	if err != nil || live {
+		return record.Account, err
+	}
+	return m.ledger.Account(app, record.User.Name)
 }
 
-// Span is a range of Unix milliseconds with both ends in it. An End of 0 is open.
-type Span struct{ Begin, End int64 }
-
-func (s Span) holds(t time.Time) bool {
-	millis := wire.Millis(t)
-	return millis >= s.Begin && (s.End == 0 || millis <= s.End)
-}
-
-func (f Filter) picks(r protocol.AppReport) bool {
-	return anyOf(f.States, func(s protocol.AppState) bool { return s == r.State }) &&
-		anyOf(f.Outcomes, func(o protocol.Outcome) bool { return o == r.Outcome }) &&
-		anyOf(f.Users, func(user string) bool { return user == r.User }) &&
-		anyOf(f.Queues, func(queue string) bool { return within(r.Queue, queue) }) &&
-		anyOf(f.Types, func(t string) bool { return strings.EqualFold(t, r.Type) }) &&
-		anyOf(f.Tags, func(tag string) bool { return slices.Contains(r.Tags, strings.ToLower(tag)) }) &&
-		(f.Name == "" || f.Name == r.Name) && f.Submitted.holds(r.Submitted) && f.Finished.holds(r.Finished)
-}
-
-// anyOf reports whether nothing in particular is wanted, or one of the wanted matches.
-func anyOf[T any](wanted []T, matches func(T) bool) bool {
-	return len(wanted) == 0 || slices.ContainsFunc(wanted, matches)
-}
-
-// within reports whether path is the queue with this path or short name, or lies below it.
-func within(path, queue string) bool { return strings.Contains("."+path+".", "."+queue+".") }
-
-// Apps describes the live applications that f picks, then the retired ones, the
-// latest to finish first and at most yarn.resourcemanager.max-completed-applications.
-func (m *Manager) Apps(f Filter) ([]protocol.AppReport, error) {
-	reports, err := ask(m, (*core.Core).Apps)
-	if err != nil {
+// Containers describes an attempt's containers in the order of their ids: those
+// that hold room, and those that have ended and are remembered.
+func (m *Manager) Containers(attempt id.Attempt) ([]protocol.ContainerReport, error) {
+	if _, err := m.attempt(attempt); err != nil {
 		return nil, err
 	}
-	live := make(map[id.App]bool, len(reports))
-	for _, r := range reports {
-		live[r.ID] = true
+	reports, err := ask(m, func(c *core.Core) []protocol.ContainerReport { return c.Containers(attempt) })
+	account, accountErr := m.Account(attempt.App)
+	// One that ended in between is in both, and its end comes first.
+	ended := slices.DeleteFunc(slices.Clone(account.Listed), func(r protocol.ContainerReport) bool { return r.ID.Attempt != attempt })
+	reports = append(ended, reports...)
+	slices.SortStableFunc(reports, func(a, b protocol.ContainerReport) int { return a.ID.Compare(b.ID) })
+	return slices.CompactFunc(reports, func(a, b protocol.ContainerReport) bool { return a.ID == b.ID }), cmp.Or(err, accountErr)
+}
+
+// Container describes a container that holds room, or has ended and is remembered.
+func (m *Manager) Container(container id.Container) (report protocol.ContainerReport, err error) {
+	if _, err := m.attempt(container.Attempt); err != nil {
+		return report, err
 	}
-	reports = slices.DeleteFunc(reports, func(r protocol.AppReport) bool { return !f.picks(r) })
-	limit := len(reports) + m.settings.listedApps
-	if f.Limit > 0 {
-		limit = min(limit, f.Limit)
+	err = m.do(func(c *core.Core) error { report, err = c.Container(container); return err })
+	if !errors.Is(err, protocol.ErrUnknownContainer) {
+		return report, err
 	}
-	if len(reports) >= limit || !anyOf(f.States, protocol.AppState.Ended) {
-		return reports[:min(len(reports), limit)], nil
+	account, accountErr := m.Account(container.App())
+	if i := slices.IndexFunc(account.Listed, func(r protocol.ContainerReport) bool { return r.ID == container }); i >= 0 {
+		return account.Listed[i], nil
 	}
-	err = m.ledger.History(func(record core.Record) bool {
-		r := record.Report()
-		if !live[r.ID] && f.picks(r) {
-			reports = append(reports, r)
-		}
-		// Whatever follows finished earlier still, and was submitted before that.
-		return len(reports) < limit && wire.Millis(r.Finished) >= max(f.Finished.Begin, f.Submitted.Begin)
-	})
-	return reports, err
+	return report, cmp.Or(accountErr, err)
 }
 
 // NewApp issues an application id, and says how large a container may be.

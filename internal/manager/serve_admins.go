@@ -22,6 +22,10 @@ func (m *Manager) serveAdmins(s *ipc.Server) {
 	rpc.RefreshClusterMaxPriority.Handle(s, func(_ context.Context, caller ipc.Caller, _ *yarnpb.RefreshClusterMaxPriorityRequest) (*yarnpb.RefreshClusterMaxPriorityResponse, error) {
 		return &yarnpb.RefreshClusterMaxPriorityResponse{}, m.refreshQueues(caller)
 	})
+	rpc.RefreshNodes.Handle(s, m.refreshNodes)
+	rpc.CheckForDecommissioningNodes.Handle(s, m.checkForDecommissioningNodes)
+	rpc.DrainNodes.Handle(s, m.drainNodes)
+	rpc.ResumeNodes.Handle(s, m.resumeNodes)
 	rpc.AddToClusterNodeLabels.Handle(s, m.addToClusterNodeLabels)
 	rpc.RemoveFromClusterNodeLabels.Handle(s, m.removeFromClusterNodeLabels)
 	rpc.ReplaceLabelsOnNodes.Handle(s, m.replaceLabelsOnNodes)

@@ -82,16 +82,7 @@ func (m *Manager) submitApplication(ctx context.Context, caller ipc.Caller, req 
 	if err != nil {
 		return nil, err
 	}
-	return &yarnpb.SubmitApplicationResponse{}, m.durably(ctx, func(c *core.Core) error {
-		// Within the step, so that a late repeat cannot slip between the core and the history and run again.
-		switch record, retired, err := m.ledger.Find(s.ID); {
-		case err != nil:
-			return err
-		case retired:
-			return record.CheckRepeat(user)
-		}
-		return c.Submit(user, s)
-	})
+	return &yarnpb.SubmitApplicationResponse{}, m.submit(ctx, user, s)
 }
 
 func (m *Manager) forceKillApplication(ctx context.Context, caller ipc.Caller, req *yarnpb.KillApplicationRequest) (*yarnpb.KillApplicationResponse, error) {

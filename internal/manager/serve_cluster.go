@@ -18,6 +18,7 @@ import (
 func (m *Manager) serveCluster(s *ipc.Server) {
 	rpc.GetClusterMetrics.Handle(s, m.getClusterMetrics)
 	rpc.GetClusterNodes.Handle(s, m.getClusterNodes)
+	rpc.GetDrains.Handle(s, m.getDrains)
 	rpc.GetResourceTypeInfo.Handle(s, m.getResourceTypeInfo)
 	rpc.GetClusterNodeLabels.Handle(s, m.getClusterNodeLabels)
 	rpc.GetNodeToLabels.Handle(s, m.getNodeToLabels)
@@ -28,16 +29,15 @@ func (m *Manager) serveCluster(s *ipc.Server) {
 
 func (m *Manager) getClusterMetrics(context.Context, ipc.Caller, *yarnpb.GetClusterMetricsRequest) (*yarnpb.GetClusterMetricsResponse, error) {
 	metrics, err := m.Metrics()
-	none := new(int32(0))
 	return &yarnpb.GetClusterMetricsResponse{ClusterMetrics: &yarnpb.YarnClusterMetrics{
-		NumNodeManagers:       new(metrics.ActiveNodes + metrics.UnhealthyNodes),
+		NumNodeManagers:       new(metrics.ActiveNodes + metrics.UnhealthyNodes + metrics.DecommissioningNodes),
 		NumActiveNms:          &metrics.ActiveNodes,
 		NumLostNms:            &metrics.LostNodes,
 		NumUnhealthyNms:       &metrics.UnhealthyNodes,
 		NumShutdownNms:        &metrics.ShutdownNodes,
-		NumDecommissionedNms:  none,
-		NumDecommissioningNms: none,
-		NumRebootedNms:        none,
+		NumDecommissionedNms:  &metrics.DecommissionedNodes,
+		NumDecommissioningNms: &metrics.DecommissioningNodes,
+		NumRebootedNms:        new(int32(0)),
 	}}, err
 }
 

@@ -32,6 +32,7 @@ func (m *Manager) registerNodeManager(ctx context.Context, caller ipc.Caller, re
 		m.log.Warn("node refused", "error", err)
 		return wire.EncodeWelcome(protocol.Welcome{Action: protocol.Shutdown, Message: err.Error()}), nil
 	}
+	registration.Addresses = m.addressesOf(ctx, registration.Node.Host, caller.Remote.(*net.TCPAddr).IP)
 	rack := m.settings.racks.Rack(ctx, registration.Node)
 	welcome, err := ask(m, func(c *core.Core) protocol.Welcome { return c.RegisterNode(registration, rack) })
 	answer := wire.EncodeWelcome(welcome)

@@ -28,6 +28,7 @@ func (m *Manager) serveReports(s *ipc.Server) {
 	rpc.GetContainers.Handle(s, m.getContainers)
 	rpc.AwaitApplication.Handle(s, m.awaitApplication)
 	rpc.ExplainApplication.Handle(s, m.explainApplication)
+	rpc.GetAccount.Handle(s, m.getAccount)
 	rpc.LocateLogs.Handle(s, m.locateLogs)
 }
 
@@ -58,8 +59,8 @@ func (m *Manager) getApplications(_ context.Context, caller ipc.Caller, req *yar
 		Types:     req.GetApplicationTypes(),
 		Tags:      req.GetApplicationTags(),
 		Name:      req.GetName(),
-		Submitted: Span{req.GetStartBegin(), req.GetStartEnd()},
-		Finished:  Span{req.GetFinishBegin(), req.GetFinishEnd()},
+		Submitted: Span{Begin: req.GetStartBegin(), End: req.GetStartEnd()},
+		Finished:  Span{Begin: req.GetFinishBegin(), End: req.GetFinishEnd()},
 		Limit:     int(req.GetLimit()),
 	}
 	if req.GetScope() == yarnpb.ApplicationsRequestScope_OWN {
@@ -95,25 +96,18 @@ func (m *Manager) getApplicationAttempts(_ context.Context, _ ipc.Caller, req *y
 }
 
 func (m *Manager) getContainerReport(_ context.Context, _ ipc.Caller, req *yarnpb.GetContainerReportRequest) (*yarnpb.GetContainerReportResponse, error) {
-	container := wire.DecodeContainer(req.GetContainerId())
-	if _, err := m.attempt(container.Attempt); err != nil {
-		return nil, err
-	}
-	var report protocol.ContainerReport
-	err := m.do(func(c *core.Core) (err error) {
-		report, err = c.Container(container)
-		return err
-	})
+	report, err := m.Container(wire.DecodeContainer(req.GetContainerId()))
 	return &yarnpb.GetContainerReportResponse{ContainerReport: m.codec.EncodeContainerReport(report)}, err
 }
 
 func (m *Manager) getContainers(_ context.Context, _ ipc.Caller, req *yarnpb.GetContainersRequest) (*yarnpb.GetContainersResponse, error) {
-	attempt := wire.DecodeAttempt(req.GetApplicationAttemptId())
-	if _, err := m.attempt(attempt); err != nil {
-		return nil, err
-	}
-	reports, err := ask(m, func(c *core.Core) []protocol.ContainerReport { return c.Containers(attempt) })
+	reports, err := m.Containers(wire.DecodeAttempt(req.GetApplicationAttemptId()))
 	return &yarnpb.GetContainersResponse{Containers: wire.Each(reports, m.codec.EncodeContainerReport)}, err
+}
+
+func (m *Manager) getAccount(_ context.Context, _ ipc.Caller, req *bobbinpb.GetAccountRequest) (*bobbinpb.Account, error) {
+	account, err := m.Account(wire.DecodeApp(req.GetApplicationId()))
+	return m.codec.EncodeAccount(account), err
 }
 
 func (m *Manager) awaitApplication(ctx context.Context, caller ipc.Caller, req *bobbinpb.AwaitApplicationRequest) (*bobbinpb.AwaitApplicationResponse, error) {
@@ -134,8 +128,11 @@ func (m *Manager) awaitApplication(ctx context.Context, caller ipc.Caller, req *
 
 func (m *Manager) explainApplication(_ context.Context, _ ipc.Caller, req *bobbinpb.ExplainApplicationRequest) (*bobbinpb.ExplainApplicationResponse, error) {
 	app := wire.DecodeApp(req.GetApplicationId())
-	reason, err := ask(m, func(c *core.Core) scheduler.Reason { return c.Why(app) })
-	if err != nil {
+	var (
+		reason scheduler.Reason
+		idle   string
+	)
+	if err := m.do(func(c *core.Core) error { reason, idle = c.Why(app), c.IdleNodes(); return nil }); err != nil {
 		return nil, err
 	}
 	r, err := m.App(app)
@@ -144,7 +141,7 @@ func (m *Manager) explainApplication(_ context.Context, _ ipc.Caller, req *bobbi
 	case r.State.Ended():
 		answer.Explanation = new(strings.TrimSpace(fmt.Sprintf("It has ended, with the final status %v.\n%s", r.Outcome, r.Diagnostics)))
 	case reason.Kind != scheduler.NotWaiting:
-		answer.Explanation, answer.Kind, answer.Key = new(reason.Explain()), new(reason.Kind.String()), &reason.Key
+		answer.Explanation, answer.Kind, answer.Key = new(strings.TrimSpace(reason.Explain()+"\n"+idle)), new(reason.Kind.String()), &reason.Key
 	case r.State == protocol.AppRunning:
 		answer.Explanation = new("It is not waiting: it has every container that it has asked for.")
 	case r.Unmanaged:

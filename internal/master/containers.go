@@ -17,10 +17,11 @@ import (
 // one Ended follows, however often the manager tells of the end.
 type Event struct {
 	Kind      EventKind
-	Want      WantID             // for Granted and Rejected
-	Container protocol.Placement // for all but Rejected
-	Exit      exit.Status        // for Ended
-	Reason    string             // for Ended, Rejected and NotResized
+	Want      WantID               // for Granted and Rejected
+	Container protocol.Placement   // for all but Rejected
+	Exit      exit.Status          // for Ended
+	Used      protocol.Consumption // for Ended
+	Reason    string               // for Ended, Rejected and NotResized
 }
 
 // EventKind says what an Event is about.
@@ -219,7 +220,7 @@ func (c *Core) ended(statuses []protocol.ContainerStatus) (events []Event) {
 		delete(c.dying, s.ID)
 		if held := c.held[s.ID]; held != nil {
 			c.forget(s.ID)
-			events = append(events, Event{Kind: Ended, Container: held.Placement, Exit: s.Exit, Reason: s.Diagnostics})
+			events = append(events, Event{Kind: Ended, Container: held.Placement, Exit: s.Exit, Used: s.Used, Reason: s.Diagnostics})
 		}
 	}
 	return events

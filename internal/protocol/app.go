@@ -160,6 +160,7 @@ type ContainerReport struct {
 	HTTPPort int32
 	User     string
 	Priority int32
+	Master   bool
 	Created  time.Time
 	Finished time.Time
 }

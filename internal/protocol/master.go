@@ -64,7 +64,7 @@ type Allocation struct {
 	// gives room back first.
 	Doomed       []id.Container
 	Headroom     resource.Vector
-	ChangedNodes []NodeReport // that became usable or unusable
+	ChangedNodes []NodeReport // that became usable or unusable, or began to drain
 	ClusterNodes int32
 	Priority     int32 // of the application
 }

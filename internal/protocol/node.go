@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"time"
+
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
@@ -43,4 +45,25 @@ type NodeReport struct {
 	Granted    resource.Vector
 	Containers int32
 	Usage      NodeUsage
+	// DrainTimeout is what a draining node has left of its time, or nil if it has no deadline.
+	DrainTimeout *time.Duration
+}
+
+// DrainReport describes a node that is out of service, or on its way.
+type DrainReport struct {
+	Node       id.Node
+	State      NodeState
+	Barred     bool      // by the include and exclude files, so its daemon is to stop
+	Deadline   time.Time // zero for none
+	Containers int32
+	// AppCount is how many applications it waits for, and Apps holds the first of them.
+	AppCount int32
+	Apps     []Guest
+}
+
+// Guest is an application that has containers on a node, or may have left data there.
+type Guest struct {
+	App        id.App
+	User       string
+	Containers int32
 }

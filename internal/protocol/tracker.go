@@ -33,6 +33,8 @@ type Registration struct {
 	// ConfirmsKills promises a status for every container named in Orders.Kill,
 	// even one never started there. Hadoop's nodes make no such promise.
 	ConfirmsKills bool
+	// Addresses are the node's IP addresses, which the manager finds out for itself.
+	Addresses []string
 }
 
 // HeldContainer is what a restarted manager needs to take a container back onto its books.

@@ -49,6 +49,9 @@ func Attach(ctx context.Context, cluster *client.Client, app client.AppID, spec 
 	if err := group.Wait(); err != nil {
 		return Result{}, err
 	}
+	if a.result != nil && a.result.Usage != "" {
+		console.Sayf("%s", a.result.Usage)
+	}
 	switch {
 	case a.result == nil || a.abandoned.Load(): // the manager has the last word
 		diagnostics := cmp.Or(strings.TrimSpace(final.Diagnostics), "the output of its master could not be read")

@@ -48,7 +48,7 @@ func how(end End) string {
 	case exit == appmaster.ExitPreempted:
 		return "was preempted"
 	case exit == appmaster.ExitOutOfMemory:
-		return "was killed for using more than its --memory"
+		return "was killed for using more than its --memory, with status " + exit.String()
 	default:
 		return "was ended by the cluster with status " + exit.String()
 	}

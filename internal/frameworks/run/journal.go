@@ -36,4 +36,5 @@ type taskEnded struct {
 type Result struct {
 	Code    int    `json:"code"` // for the run command to exit with
 	Summary string `json:"summary"`
+	Usage   string `json:"usage,omitempty"` // what the tasks used, beside what they asked for
 }

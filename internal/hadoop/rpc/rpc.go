@@ -77,11 +77,13 @@ var (
 
 // What an operator asks of the manager, on the admin port.
 var (
-	RefreshQueues               = method[yarnpb.RefreshQueuesRequest, yarnpb.RefreshQueuesResponse](admin, "refreshQueues")
-	RefreshClusterMaxPriority   = method[yarnpb.RefreshClusterMaxPriorityRequest, yarnpb.RefreshClusterMaxPriorityResponse](admin, "refreshClusterMaxPriority")
-	AddToClusterNodeLabels      = method[yarnpb.AddToClusterNodeLabelsRequest, yarnpb.AddToClusterNodeLabelsResponse](admin, "addToClusterNodeLabels")
-	RemoveFromClusterNodeLabels = method[yarnpb.RemoveFromClusterNodeLabelsRequest, yarnpb.RemoveFromClusterNodeLabelsResponse](admin, "removeFromClusterNodeLabels")
-	ReplaceLabelsOnNodes        = method[yarnpb.ReplaceLabelsOnNodeRequest, yarnpb.ReplaceLabelsOnNodeResponse](admin, "replaceLabelsOnNodes")
+	RefreshQueues                = method[yarnpb.RefreshQueuesRequest, yarnpb.RefreshQueuesResponse](admin, "refreshQueues")
+	RefreshNodes                 = method[yarnpb.RefreshNodesRequest, yarnpb.RefreshNodesResponse](admin, "refreshNodes")
+	CheckForDecommissioningNodes = method[yarnpb.CheckForDecommissioningNodesRequest, yarnpb.CheckForDecommissioningNodesResponse](admin, "checkForDecommissioningNodes")
+	RefreshClusterMaxPriority    = method[yarnpb.RefreshClusterMaxPriorityRequest, yarnpb.RefreshClusterMaxPriorityResponse](admin, "refreshClusterMaxPriority")
+	AddToClusterNodeLabels       = method[yarnpb.AddToClusterNodeLabelsRequest, yarnpb.AddToClusterNodeLabelsResponse](admin, "addToClusterNodeLabels")
+	RemoveFromClusterNodeLabels  = method[yarnpb.RemoveFromClusterNodeLabelsRequest, yarnpb.RemoveFromClusterNodeLabelsResponse](admin, "removeFromClusterNodeLabels")
+	ReplaceLabelsOnNodes         = method[yarnpb.ReplaceLabelsOnNodeRequest, yarnpb.ReplaceLabelsOnNodeResponse](admin, "replaceLabelsOnNodes")
 )
 
 // What a MapReduce client asks of the history server.
@@ -97,6 +99,14 @@ var (
 	AwaitApplication   = method[bobbinpb.AwaitApplicationRequest, bobbinpb.AwaitApplicationResponse](bobbinClient, "awaitApplication")
 	ExplainApplication = method[bobbinpb.ExplainApplicationRequest, bobbinpb.ExplainApplicationResponse](bobbinClient, "explainApplication")
 	LocateLogs         = method[bobbinpb.LocateLogsRequest, bobbinpb.LocateLogsResponse](bobbinClient, "locateLogs")
+	GetAccount         = method[bobbinpb.GetAccountRequest, bobbinpb.Account](bobbinClient, "getAccount")
+	GetDrains          = method[bobbinpb.GetDrainsRequest, bobbinpb.DrainsResponse](bobbinClient, "getDrains")
+)
+
+// Bobbin's additions on the admin port.
+var (
+	DrainNodes  = method[bobbinpb.DrainNodesRequest, bobbinpb.DrainsResponse](bobbinAdmin, "drainNodes")
+	ResumeNodes = method[bobbinpb.ResumeNodesRequest, bobbinpb.ResumeNodesResponse](bobbinAdmin, "resumeNodes")
 )
 
 // Bobbin's additions on the scheduler port.

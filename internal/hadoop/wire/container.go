@@ -16,6 +16,8 @@ func (c Codec) EncodeStatus(s protocol.ContainerStatus) *yarnpb.ContainerStatus 
 		Diagnostics: &s.Diagnostics,
 		ExitStatus:  new(int32(s.Exit)),
 		Capability:  c.EncodeResource(s.Size),
+
+		ContainerAttributes: encodeConsumption(s.Used),
 	}
 }
 
@@ -27,6 +29,7 @@ func (c Codec) DecodeStatus(m *yarnpb.ContainerStatus) protocol.ContainerStatus 
 		Ended:       m.GetState() == yarnpb.ContainerState_C_COMPLETE,
 		Exit:        exit.Status(m.GetExitStatus()),
 		Diagnostics: orEmpty(m.Diagnostics),
+		Used:        decodeConsumption(m.GetContainerAttributes()),
 	}
 }
 

@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"math"
 	"net/url"
+	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
@@ -83,6 +85,9 @@ func (c Codec) EncodeNodeReport(r protocol.NodeReport) *yarnpb.NodeReport {
 	if r.Label != "" {
 		m.NodeLabels = []string{r.Label}
 	}
+	if r.DrainTimeout != nil {
+		m.DecommissioningTimeout = new(uint32(min(r.DrainTimeout.Round(time.Second)/time.Second, math.MaxInt32)))
+	}
 	return m
 }
 
@@ -99,6 +104,9 @@ func (c Codec) DecodeNodeReport(m *yarnpb.NodeReport) protocol.NodeReport {
 		Usage:      protocol.NodeUsage{Machine: decodeUsage(m.GetNodeUtilization()), Containers: decodeUsage(m.GetContainersUtilization())},
 	}
 	r.Health = protocol.Health{Sick: r.State == protocol.NodeUnhealthy, Report: m.GetHealthReport(), Checked: Time(m.GetLastHealthReportTime())}
+	if m.DecommissioningTimeout != nil && m.GetDecommissioningTimeout() <= math.MaxInt32 { // Java writes -1 for none
+		r.DrainTimeout = new(time.Duration(m.GetDecommissioningTimeout()) * time.Second)
+	}
 	for _, label := range m.GetNodeLabels() {
 		r.Label = label
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -29,6 +30,14 @@ func (c Codec) EncodeRegistration(r protocol.Registration) *yarnpb.RegisterNodeM
 		RunningApplications: Each(r.Apps, EncodeApp),
 		NodeStatus:          &yarnpb.NodeStatus{NodeId: EncodeNode(r.Node), NodeHealthStatus: encodeHealth(r.Health)},
 	}
+	for _, held := range r.Containers {
+		// The registration's own statuses have no attributes.
+		if held.Used != (protocol.Consumption{}) {
+			m.NodeStatus.ContainersStatuses = append(m.NodeStatus.ContainersStatuses, &yarnpb.ContainerStatus{
+				ContainerId: EncodeContainer(held.ID), State: encodeEnded(held.Ended), ContainerAttributes: encodeConsumption(held.Used),
+			})
+		}
+	}
 	if r.Label != nil {
 		m.NodeLabels = &yarnpb.NodeLabels{}
 		if *r.Label != "" {
@@ -49,6 +58,13 @@ func (c Codec) DecodeRegistration(m *yarnpb.RegisterNodeManagerRequest) protocol
 		Containers:    Each(m.GetContainerStatuses(), c.decodeHeld),
 		Apps:          Each(m.GetRunningApplications(), DecodeApp),
 		ConfirmsKills: strings.HasSuffix(m.GetNmVersion(), VersionSuffix),
+	}
+	used := map[id.Container]protocol.Consumption{}
+	for _, status := range m.GetNodeStatus().GetContainersStatuses() {
+		used[DecodeContainer(status.GetContainerId())] = decodeConsumption(status.GetContainerAttributes())
+	}
+	for i, held := range r.Containers {
+		r.Containers[i].Used = used[held.ID]
 	}
 	if m.GetNodeLabels() != nil {
 		r.Label = new("")

@@ -95,6 +95,180 @@ func (*RefreshQueuesResponse) Descriptor() ([]byte, []int) {
 	return file_yarn_admin_proto_rawDescGZIP(), []int{1}
 }
 
+type RefreshNodesRequest struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	DecommissionType *DecommissionType      `protobuf:"varint,1,opt,name=decommission_type,json=decommissionType,enum=bobbin.yarn.admin.DecommissionType,def=1" json:"decommission_type,omitempty"`
+	// In seconds; -1 waits for ever.
+	DecommissionTimeout *int32 `protobuf:"varint,2,opt,name=decommission_timeout,json=decommissionTimeout" json:"decommission_timeout,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+// Default values for RefreshNodesRequest fields.
+const (
+	Default_RefreshNodesRequest_DecommissionType = DecommissionType_NORMAL
+)
+
+func (x *RefreshNodesRequest) Reset() {
+	*x = RefreshNodesRequest{}
+	mi := &file_yarn_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefreshNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefreshNodesRequest) ProtoMessage() {}
+
+func (x *RefreshNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarn_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefreshNodesRequest.ProtoReflect.Descriptor instead.
+func (*RefreshNodesRequest) Descriptor() ([]byte, []int) {
+	return file_yarn_admin_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *RefreshNodesRequest) GetDecommissionType() DecommissionType {
+	if x != nil && x.DecommissionType != nil {
+		return *x.DecommissionType
+	}
+	return Default_RefreshNodesRequest_DecommissionType
+}
+
+func (x *RefreshNodesRequest) GetDecommissionTimeout() int32 {
+	if x != nil && x.DecommissionTimeout != nil {
+		return *x.DecommissionTimeout
+	}
+	return 0
+}
+
+type RefreshNodesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RefreshNodesResponse) Reset() {
+	*x = RefreshNodesResponse{}
+	mi := &file_yarn_admin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefreshNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefreshNodesResponse) ProtoMessage() {}
+
+func (x *RefreshNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarn_admin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefreshNodesResponse.ProtoReflect.Descriptor instead.
+func (*RefreshNodesResponse) Descriptor() ([]byte, []int) {
+	return file_yarn_admin_proto_rawDescGZIP(), []int{3}
+}
+
+type CheckForDecommissioningNodesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckForDecommissioningNodesRequest) Reset() {
+	*x = CheckForDecommissioningNodesRequest{}
+	mi := &file_yarn_admin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckForDecommissioningNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckForDecommissioningNodesRequest) ProtoMessage() {}
+
+func (x *CheckForDecommissioningNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_yarn_admin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckForDecommissioningNodesRequest.ProtoReflect.Descriptor instead.
+func (*CheckForDecommissioningNodesRequest) Descriptor() ([]byte, []int) {
+	return file_yarn_admin_proto_rawDescGZIP(), []int{4}
+}
+
+type CheckForDecommissioningNodesResponse struct {
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	DecommissioningNodes []*NodeId              `protobuf:"bytes,1,rep,name=decommissioning_nodes,json=decommissioningNodes" json:"decommissioning_nodes,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *CheckForDecommissioningNodesResponse) Reset() {
+	*x = CheckForDecommissioningNodesResponse{}
+	mi := &file_yarn_admin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckForDecommissioningNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckForDecommissioningNodesResponse) ProtoMessage() {}
+
+func (x *CheckForDecommissioningNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_yarn_admin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckForDecommissioningNodesResponse.ProtoReflect.Descriptor instead.
+func (*CheckForDecommissioningNodesResponse) Descriptor() ([]byte, []int) {
+	return file_yarn_admin_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CheckForDecommissioningNodesResponse) GetDecommissioningNodes() []*NodeId {
+	if x != nil {
+		return x.DecommissioningNodes
+	}
+	return nil
+}
+
 type RefreshClusterMaxPriorityRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -103,7 +277,7 @@ type RefreshClusterMaxPriorityRequest struct {
 
 func (x *RefreshClusterMaxPriorityRequest) Reset() {
 	*x = RefreshClusterMaxPriorityRequest{}
-	mi := &file_yarn_admin_proto_msgTypes[2]
+	mi := &file_yarn_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -115,7 +289,7 @@ func (x *RefreshClusterMaxPriorityRequest) String() string {
 func (*RefreshClusterMaxPriorityRequest) ProtoMessage() {}
 
 func (x *RefreshClusterMaxPriorityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarn_admin_proto_msgTypes[2]
+	mi := &file_yarn_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -128,7 +302,7 @@ func (x *RefreshClusterMaxPriorityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshClusterMaxPriorityRequest.ProtoReflect.Descriptor instead.
 func (*RefreshClusterMaxPriorityRequest) Descriptor() ([]byte, []int) {
-	return file_yarn_admin_proto_rawDescGZIP(), []int{2}
+	return file_yarn_admin_proto_rawDescGZIP(), []int{6}
 }
 
 type RefreshClusterMaxPriorityResponse struct {
@@ -139,7 +313,7 @@ type RefreshClusterMaxPriorityResponse struct {
 
 func (x *RefreshClusterMaxPriorityResponse) Reset() {
 	*x = RefreshClusterMaxPriorityResponse{}
-	mi := &file_yarn_admin_proto_msgTypes[3]
+	mi := &file_yarn_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -151,7 +325,7 @@ func (x *RefreshClusterMaxPriorityResponse) String() string {
 func (*RefreshClusterMaxPriorityResponse) ProtoMessage() {}
 
 func (x *RefreshClusterMaxPriorityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarn_admin_proto_msgTypes[3]
+	mi := &file_yarn_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -164,7 +338,7 @@ func (x *RefreshClusterMaxPriorityResponse) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use RefreshClusterMaxPriorityResponse.ProtoReflect.Descriptor instead.
 func (*RefreshClusterMaxPriorityResponse) Descriptor() ([]byte, []int) {
-	return file_yarn_admin_proto_rawDescGZIP(), []int{3}
+	return file_yarn_admin_proto_rawDescGZIP(), []int{7}
 }
 
 type AddToClusterNodeLabelsRequest struct {
@@ -177,7 +351,7 @@ type AddToClusterNodeLabelsRequest struct {
 
 func (x *AddToClusterNodeLabelsRequest) Reset() {
 	*x = AddToClusterNodeLabelsRequest{}
-	mi := &file_yarn_admin_proto_msgTypes[4]
+	mi := &file_yarn_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -189,7 +363,7 @@ func (x *AddToClusterNodeLabelsRequest) String() string {
 func (*AddToClusterNodeLabelsRequest) ProtoMessage() {}
 
 func (x *AddToClusterNodeLabelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarn_admin_proto_msgTypes[4]
+	mi := &file_yarn_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -202,7 +376,7 @@ func (x *AddToClusterNodeLabelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddToClusterNodeLabelsRequest.ProtoReflect.Descriptor instead.
 func (*AddToClusterNodeLabelsRequest) Descriptor() ([]byte, []int) {
-	return file_yarn_admin_proto_rawDescGZIP(), []int{4}
+	return file_yarn_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AddToClusterNodeLabelsRequest) GetDeprecatedNodeLabels() []string {
@@ -227,7 +401,7 @@ type AddToClusterNodeLabelsResponse struct {
 
 func (x *AddToClusterNodeLabelsResponse) Reset() {
 	*x = AddToClusterNodeLabelsResponse{}
-	mi := &file_yarn_admin_proto_msgTypes[5]
+	mi := &file_yarn_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -239,7 +413,7 @@ func (x *AddToClusterNodeLabelsResponse) String() string {
 func (*AddToClusterNodeLabelsResponse) ProtoMessage() {}
 
 func (x *AddToClusterNodeLabelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarn_admin_proto_msgTypes[5]
+	mi := &file_yarn_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -252,7 +426,7 @@ func (x *AddToClusterNodeLabelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddToClusterNodeLabelsResponse.ProtoReflect.Descriptor instead.
 func (*AddToClusterNodeLabelsResponse) Descriptor() ([]byte, []int) {
-	return file_yarn_admin_proto_rawDescGZIP(), []int{5}
+	return file_yarn_admin_proto_rawDescGZIP(), []int{9}
 }
 
 type RemoveFromClusterNodeLabelsRequest struct {
@@ -264,7 +438,7 @@ type RemoveFromClusterNodeLabelsRequest struct {
 
 func (x *RemoveFromClusterNodeLabelsRequest) Reset() {
 	*x = RemoveFromClusterNodeLabelsRequest{}
-	mi := &file_yarn_admin_proto_msgTypes[6]
+	mi := &file_yarn_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -276,7 +450,7 @@ func (x *RemoveFromClusterNodeLabelsRequest) String() string {
 func (*RemoveFromClusterNodeLabelsRequest) ProtoMessage() {}
 
 func (x *RemoveFromClusterNodeLabelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarn_admin_proto_msgTypes[6]
+	mi := &file_yarn_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -289,7 +463,7 @@ func (x *RemoveFromClusterNodeLabelsRequest) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use RemoveFromClusterNodeLabelsRequest.ProtoReflect.Descriptor instead.
 func (*RemoveFromClusterNodeLabelsRequest) Descriptor() ([]byte, []int) {
-	return file_yarn_admin_proto_rawDescGZIP(), []int{6}
+	return file_yarn_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RemoveFromClusterNodeLabelsRequest) GetNodeLabels() []string {
@@ -307,7 +481,7 @@ type RemoveFromClusterNodeLabelsResponse struct {
 
 func (x *RemoveFromClusterNodeLabelsResponse) Reset() {
 	*x = RemoveFromClusterNodeLabelsResponse{}
-	mi := &file_yarn_admin_proto_msgTypes[7]
+	mi := &file_yarn_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -319,7 +493,7 @@ func (x *RemoveFromClusterNodeLabelsResponse) String() string {
 func (*RemoveFromClusterNodeLabelsResponse) ProtoMessage() {}
 
 func (x *RemoveFromClusterNodeLabelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarn_admin_proto_msgTypes[7]
+	mi := &file_yarn_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -332,7 +506,7 @@ func (x *RemoveFromClusterNodeLabelsResponse) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use RemoveFromClusterNodeLabelsResponse.ProtoReflect.Descriptor instead.
 func (*RemoveFromClusterNodeLabelsResponse) Descriptor() ([]byte, []int) {
-	return file_yarn_admin_proto_rawDescGZIP(), []int{7}
+	return file_yarn_admin_proto_rawDescGZIP(), []int{11}
 }
 
 // A node with port 0 stands for every node on its host.
@@ -346,7 +520,7 @@ type ReplaceLabelsOnNodeRequest struct {
 
 func (x *ReplaceLabelsOnNodeRequest) Reset() {
 	*x = ReplaceLabelsOnNodeRequest{}
-	mi := &file_yarn_admin_proto_msgTypes[8]
+	mi := &file_yarn_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +532,7 @@ func (x *ReplaceLabelsOnNodeRequest) String() string {
 func (*ReplaceLabelsOnNodeRequest) ProtoMessage() {}
 
 func (x *ReplaceLabelsOnNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_yarn_admin_proto_msgTypes[8]
+	mi := &file_yarn_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +545,7 @@ func (x *ReplaceLabelsOnNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplaceLabelsOnNodeRequest.ProtoReflect.Descriptor instead.
 func (*ReplaceLabelsOnNodeRequest) Descriptor() ([]byte, []int) {
-	return file_yarn_admin_proto_rawDescGZIP(), []int{8}
+	return file_yarn_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReplaceLabelsOnNodeRequest) GetNodeToLabels() []*NodeIdToLabels {
@@ -396,7 +570,7 @@ type ReplaceLabelsOnNodeResponse struct {
 
 func (x *ReplaceLabelsOnNodeResponse) Reset() {
 	*x = ReplaceLabelsOnNodeResponse{}
-	mi := &file_yarn_admin_proto_msgTypes[9]
+	mi := &file_yarn_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -408,7 +582,7 @@ func (x *ReplaceLabelsOnNodeResponse) String() string {
 func (*ReplaceLabelsOnNodeResponse) ProtoMessage() {}
 
 func (x *ReplaceLabelsOnNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_yarn_admin_proto_msgTypes[9]
+	mi := &file_yarn_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -421,16 +595,23 @@ func (x *ReplaceLabelsOnNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplaceLabelsOnNodeResponse.ProtoReflect.Descriptor instead.
 func (*ReplaceLabelsOnNodeResponse) Descriptor() ([]byte, []int) {
-	return file_yarn_admin_proto_rawDescGZIP(), []int{9}
+	return file_yarn_admin_proto_rawDescGZIP(), []int{13}
 }
 
 var File_yarn_admin_proto protoreflect.FileDescriptor
 
 const file_yarn_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x10yarn/admin.proto\x12\vbobbin.yarn\x1a\x12yarn/records.proto\"\x16\n" +
+	"\x10yarn/admin.proto\x12\vbobbin.yarn\x1a\x17yarn/decommission.proto\x1a\x12yarn/records.proto\"\x16\n" +
 	"\x14RefreshQueuesRequest\"\x17\n" +
-	"\x15RefreshQueuesResponse\"\"\n" +
+	"\x15RefreshQueuesResponse\"\xa2\x01\n" +
+	"\x13RefreshNodesRequest\x12X\n" +
+	"\x11decommission_type\x18\x01 \x01(\x0e2#.bobbin.yarn.admin.DecommissionType:\x06NORMALR\x10decommissionType\x121\n" +
+	"\x14decommission_timeout\x18\x02 \x01(\x05R\x13decommissionTimeout\"\x16\n" +
+	"\x14RefreshNodesResponse\"%\n" +
+	"#CheckForDecommissioningNodesRequest\"p\n" +
+	"$CheckForDecommissioningNodesResponse\x12H\n" +
+	"\x15decommissioning_nodes\x18\x01 \x03(\v2\x13.bobbin.yarn.NodeIdR\x14decommissioningNodes\"\"\n" +
 	" RefreshClusterMaxPriorityRequest\"#\n" +
 	"!RefreshClusterMaxPriorityResponse\"\x8e\x01\n" +
 	"\x1dAddToClusterNodeLabelsRequest\x124\n" +
@@ -445,9 +626,11 @@ const file_yarn_admin_proto_rawDesc = "" +
 	"\x1aReplaceLabelsOnNodeRequest\x12A\n" +
 	"\x0enode_to_labels\x18\x01 \x03(\v2\x1b.bobbin.yarn.NodeIdToLabelsR\fnodeToLabels\x121\n" +
 	"\x15fail_on_unknown_nodes\x18\x02 \x01(\bR\x12failOnUnknownNodes\"\x1d\n" +
-	"\x1bReplaceLabelsOnNodeResponse2\xe3\x04\n" +
+	"\x1bReplaceLabelsOnNodeResponse2\xbe\x06\n" +
 	",ResourceManagerAdministrationProtocolService\x12V\n" +
-	"\rrefreshQueues\x12!.bobbin.yarn.RefreshQueuesRequest\x1a\".bobbin.yarn.RefreshQueuesResponse\x12z\n" +
+	"\rrefreshQueues\x12!.bobbin.yarn.RefreshQueuesRequest\x1a\".bobbin.yarn.RefreshQueuesResponse\x12S\n" +
+	"\frefreshNodes\x12 .bobbin.yarn.RefreshNodesRequest\x1a!.bobbin.yarn.RefreshNodesResponse\x12\x83\x01\n" +
+	"\x1ccheckForDecommissioningNodes\x120.bobbin.yarn.CheckForDecommissioningNodesRequest\x1a1.bobbin.yarn.CheckForDecommissioningNodesResponse\x12z\n" +
 	"\x19refreshClusterMaxPriority\x12-.bobbin.yarn.RefreshClusterMaxPriorityRequest\x1a..bobbin.yarn.RefreshClusterMaxPriorityResponse\x12q\n" +
 	"\x16addToClusterNodeLabels\x12*.bobbin.yarn.AddToClusterNodeLabelsRequest\x1a+.bobbin.yarn.AddToClusterNodeLabelsResponse\x12\x80\x01\n" +
 	"\x1bremoveFromClusterNodeLabels\x12/.bobbin.yarn.RemoveFromClusterNodeLabelsRequest\x1a0.bobbin.yarn.RemoveFromClusterNodeLabelsResponse\x12i\n" +
@@ -465,39 +648,51 @@ func file_yarn_admin_proto_rawDescGZIP() []byte {
 	return file_yarn_admin_proto_rawDescData
 }
 
-var file_yarn_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_yarn_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_yarn_admin_proto_goTypes = []any{
-	(*RefreshQueuesRequest)(nil),                // 0: bobbin.yarn.RefreshQueuesRequest
-	(*RefreshQueuesResponse)(nil),               // 1: bobbin.yarn.RefreshQueuesResponse
-	(*RefreshClusterMaxPriorityRequest)(nil),    // 2: bobbin.yarn.RefreshClusterMaxPriorityRequest
-	(*RefreshClusterMaxPriorityResponse)(nil),   // 3: bobbin.yarn.RefreshClusterMaxPriorityResponse
-	(*AddToClusterNodeLabelsRequest)(nil),       // 4: bobbin.yarn.AddToClusterNodeLabelsRequest
-	(*AddToClusterNodeLabelsResponse)(nil),      // 5: bobbin.yarn.AddToClusterNodeLabelsResponse
-	(*RemoveFromClusterNodeLabelsRequest)(nil),  // 6: bobbin.yarn.RemoveFromClusterNodeLabelsRequest
-	(*RemoveFromClusterNodeLabelsResponse)(nil), // 7: bobbin.yarn.RemoveFromClusterNodeLabelsResponse
-	(*ReplaceLabelsOnNodeRequest)(nil),          // 8: bobbin.yarn.ReplaceLabelsOnNodeRequest
-	(*ReplaceLabelsOnNodeResponse)(nil),         // 9: bobbin.yarn.ReplaceLabelsOnNodeResponse
-	(*NodeLabel)(nil),                           // 10: bobbin.yarn.NodeLabel
-	(*NodeIdToLabels)(nil),                      // 11: bobbin.yarn.NodeIdToLabels
+	(*RefreshQueuesRequest)(nil),                 // 0: bobbin.yarn.RefreshQueuesRequest
+	(*RefreshQueuesResponse)(nil),                // 1: bobbin.yarn.RefreshQueuesResponse
+	(*RefreshNodesRequest)(nil),                  // 2: bobbin.yarn.RefreshNodesRequest
+	(*RefreshNodesResponse)(nil),                 // 3: bobbin.yarn.RefreshNodesResponse
+	(*CheckForDecommissioningNodesRequest)(nil),  // 4: bobbin.yarn.CheckForDecommissioningNodesRequest
+	(*CheckForDecommissioningNodesResponse)(nil), // 5: bobbin.yarn.CheckForDecommissioningNodesResponse
+	(*RefreshClusterMaxPriorityRequest)(nil),     // 6: bobbin.yarn.RefreshClusterMaxPriorityRequest
+	(*RefreshClusterMaxPriorityResponse)(nil),    // 7: bobbin.yarn.RefreshClusterMaxPriorityResponse
+	(*AddToClusterNodeLabelsRequest)(nil),        // 8: bobbin.yarn.AddToClusterNodeLabelsRequest
+	(*AddToClusterNodeLabelsResponse)(nil),       // 9: bobbin.yarn.AddToClusterNodeLabelsResponse
+	(*RemoveFromClusterNodeLabelsRequest)(nil),   // 10: bobbin.yarn.RemoveFromClusterNodeLabelsRequest
+	(*RemoveFromClusterNodeLabelsResponse)(nil),  // 11: bobbin.yarn.RemoveFromClusterNodeLabelsResponse
+	(*ReplaceLabelsOnNodeRequest)(nil),           // 12: bobbin.yarn.ReplaceLabelsOnNodeRequest
+	(*ReplaceLabelsOnNodeResponse)(nil),          // 13: bobbin.yarn.ReplaceLabelsOnNodeResponse
+	(DecommissionType)(0),                        // 14: bobbin.yarn.admin.DecommissionType
+	(*NodeId)(nil),                               // 15: bobbin.yarn.NodeId
+	(*NodeLabel)(nil),                            // 16: bobbin.yarn.NodeLabel
+	(*NodeIdToLabels)(nil),                       // 17: bobbin.yarn.NodeIdToLabels
 }
 var file_yarn_admin_proto_depIdxs = []int32{
-	10, // 0: bobbin.yarn.AddToClusterNodeLabelsRequest.node_labels:type_name -> bobbin.yarn.NodeLabel
-	11, // 1: bobbin.yarn.ReplaceLabelsOnNodeRequest.node_to_labels:type_name -> bobbin.yarn.NodeIdToLabels
-	0,  // 2: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:input_type -> bobbin.yarn.RefreshQueuesRequest
-	2,  // 3: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> bobbin.yarn.RefreshClusterMaxPriorityRequest
-	4,  // 4: bobbin.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> bobbin.yarn.AddToClusterNodeLabelsRequest
-	6,  // 5: bobbin.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> bobbin.yarn.RemoveFromClusterNodeLabelsRequest
-	8,  // 6: bobbin.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> bobbin.yarn.ReplaceLabelsOnNodeRequest
-	1,  // 7: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:output_type -> bobbin.yarn.RefreshQueuesResponse
-	3,  // 8: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> bobbin.yarn.RefreshClusterMaxPriorityResponse
-	5,  // 9: bobbin.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> bobbin.yarn.AddToClusterNodeLabelsResponse
-	7,  // 10: bobbin.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> bobbin.yarn.RemoveFromClusterNodeLabelsResponse
-	9,  // 11: bobbin.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> bobbin.yarn.ReplaceLabelsOnNodeResponse
-	7,  // [7:12] is the sub-list for method output_type
-	2,  // [2:7] is the sub-list for method input_type
-	2,  // [2:2] is the sub-list for extension type_name
-	2,  // [2:2] is the sub-list for extension extendee
-	0,  // [0:2] is the sub-list for field type_name
+	14, // 0: bobbin.yarn.RefreshNodesRequest.decommission_type:type_name -> bobbin.yarn.admin.DecommissionType
+	15, // 1: bobbin.yarn.CheckForDecommissioningNodesResponse.decommissioning_nodes:type_name -> bobbin.yarn.NodeId
+	16, // 2: bobbin.yarn.AddToClusterNodeLabelsRequest.node_labels:type_name -> bobbin.yarn.NodeLabel
+	17, // 3: bobbin.yarn.ReplaceLabelsOnNodeRequest.node_to_labels:type_name -> bobbin.yarn.NodeIdToLabels
+	0,  // 4: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:input_type -> bobbin.yarn.RefreshQueuesRequest
+	2,  // 5: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:input_type -> bobbin.yarn.RefreshNodesRequest
+	4,  // 6: bobbin.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:input_type -> bobbin.yarn.CheckForDecommissioningNodesRequest
+	6,  // 7: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> bobbin.yarn.RefreshClusterMaxPriorityRequest
+	8,  // 8: bobbin.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> bobbin.yarn.AddToClusterNodeLabelsRequest
+	10, // 9: bobbin.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> bobbin.yarn.RemoveFromClusterNodeLabelsRequest
+	12, // 10: bobbin.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> bobbin.yarn.ReplaceLabelsOnNodeRequest
+	1,  // 11: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:output_type -> bobbin.yarn.RefreshQueuesResponse
+	3,  // 12: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:output_type -> bobbin.yarn.RefreshNodesResponse
+	5,  // 13: bobbin.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:output_type -> bobbin.yarn.CheckForDecommissioningNodesResponse
+	7,  // 14: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> bobbin.yarn.RefreshClusterMaxPriorityResponse
+	9,  // 15: bobbin.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> bobbin.yarn.AddToClusterNodeLabelsResponse
+	11, // 16: bobbin.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> bobbin.yarn.RemoveFromClusterNodeLabelsResponse
+	13, // 17: bobbin.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> bobbin.yarn.ReplaceLabelsOnNodeResponse
+	11, // [11:18] is the sub-list for method output_type
+	4,  // [4:11] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_yarn_admin_proto_init() }
@@ -505,6 +700,7 @@ func file_yarn_admin_proto_init() {
 	if File_yarn_admin_proto != nil {
 		return
 	}
+	file_yarn_decommission_proto_init()
 	file_yarn_records_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -512,7 +708,7 @@ func file_yarn_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarn_admin_proto_rawDesc), len(file_yarn_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

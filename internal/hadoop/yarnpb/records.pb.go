@@ -1037,14 +1037,15 @@ func (x *Container) GetVersion() int32 {
 }
 
 type ContainerStatus struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ContainerId   *ContainerId           `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
-	State         *ContainerState        `protobuf:"varint,2,opt,name=state,enum=bobbin.yarn.ContainerState" json:"state,omitempty"`
-	Diagnostics   *string                `protobuf:"bytes,3,opt,name=diagnostics,def=N/A" json:"diagnostics,omitempty"`
-	ExitStatus    *int32                 `protobuf:"varint,4,opt,name=exit_status,json=exitStatus,def=-1000" json:"exit_status,omitempty"`
-	Capability    *Resource              `protobuf:"bytes,5,opt,name=capability" json:"capability,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state               protoimpl.MessageState `protogen:"open.v1"`
+	ContainerId         *ContainerId           `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	State               *ContainerState        `protobuf:"varint,2,opt,name=state,enum=bobbin.yarn.ContainerState" json:"state,omitempty"`
+	Diagnostics         *string                `protobuf:"bytes,3,opt,name=diagnostics,def=N/A" json:"diagnostics,omitempty"`
+	ExitStatus          *int32                 `protobuf:"varint,4,opt,name=exit_status,json=exitStatus,def=-1000" json:"exit_status,omitempty"`
+	Capability          *Resource              `protobuf:"bytes,5,opt,name=capability" json:"capability,omitempty"`
+	ContainerAttributes []*StringStringMap     `protobuf:"bytes,7,rep,name=container_attributes,json=containerAttributes" json:"container_attributes,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 // Default values for ContainerStatus fields.
@@ -1114,6 +1115,13 @@ func (x *ContainerStatus) GetExitStatus() int32 {
 func (x *ContainerStatus) GetCapability() *Resource {
 	if x != nil {
 		return x.Capability
+	}
+	return nil
+}
+
+func (x *ContainerStatus) GetContainerAttributes() []*StringStringMap {
+	if x != nil {
+		return x.ContainerAttributes
 	}
 	return nil
 }
@@ -1533,7 +1541,7 @@ const file_yarn_records_proto_rawDesc = "" +
 	"\bpriority\x18\x05 \x01(\v2\x15.bobbin.yarn.PriorityR\bpriority\x12;\n" +
 	"\x0fcontainer_token\x18\x06 \x01(\v2\x12.bobbin.yarn.TokenR\x0econtainerToken\x126\n" +
 	"\x15allocation_request_id\x18\b \x01(\x03:\x02-1R\x13allocationRequestId\x12\x1b\n" +
-	"\aversion\x18\t \x01(\x05:\x010R\aversion\"\x87\x02\n" +
+	"\aversion\x18\t \x01(\x05:\x010R\aversion\"\xd8\x02\n" +
 	"\x0fContainerStatus\x12;\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x18.bobbin.yarn.ContainerIdR\vcontainerId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.bobbin.yarn.ContainerStateR\x05state\x12%\n" +
@@ -1542,7 +1550,8 @@ const file_yarn_records_proto_rawDesc = "" +
 	"exitStatus\x125\n" +
 	"\n" +
 	"capability\x18\x05 \x01(\v2\x15.bobbin.yarn.ResourceR\n" +
-	"capability\"\x94\x01\n" +
+	"capability\x12O\n" +
+	"\x14container_attributes\x18\a \x03(\v2\x1c.bobbin.yarn.StringStringMapR\x13containerAttributes\"\x94\x01\n" +
 	"\x16SignalContainerRequest\x12;\n" +
 	"\fcontainer_id\x18\x01 \x02(\v2\x18.bobbin.yarn.ContainerIdR\vcontainerId\x12=\n" +
 	"\acommand\x18\x02 \x02(\x0e2#.bobbin.yarn.SignalContainerCommandR\acommand\"\x19\n" +
@@ -1639,14 +1648,15 @@ var file_yarn_records_proto_depIdxs = []int32{
 	6,  // 12: bobbin.yarn.ContainerStatus.container_id:type_name -> bobbin.yarn.ContainerId
 	1,  // 13: bobbin.yarn.ContainerStatus.state:type_name -> bobbin.yarn.ContainerState
 	9,  // 14: bobbin.yarn.ContainerStatus.capability:type_name -> bobbin.yarn.Resource
-	6,  // 15: bobbin.yarn.SignalContainerRequest.container_id:type_name -> bobbin.yarn.ContainerId
-	2,  // 16: bobbin.yarn.SignalContainerRequest.command:type_name -> bobbin.yarn.SignalContainerCommand
-	7,  // 17: bobbin.yarn.NodeIdToLabels.node_id:type_name -> bobbin.yarn.NodeId
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	22, // 15: bobbin.yarn.ContainerStatus.container_attributes:type_name -> bobbin.yarn.StringStringMap
+	6,  // 16: bobbin.yarn.SignalContainerRequest.container_id:type_name -> bobbin.yarn.ContainerId
+	2,  // 17: bobbin.yarn.SignalContainerRequest.command:type_name -> bobbin.yarn.SignalContainerCommand
+	7,  // 18: bobbin.yarn.NodeIdToLabels.node_id:type_name -> bobbin.yarn.NodeId
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_yarn_records_proto_init() }

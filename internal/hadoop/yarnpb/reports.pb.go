@@ -1202,9 +1202,11 @@ type NodeReport struct {
 	NodeLabels            []string               `protobuf:"bytes,10,rep,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
 	ContainersUtilization *ResourceUtilization   `protobuf:"bytes,11,opt,name=containers_utilization,json=containersUtilization" json:"containers_utilization,omitempty"`
 	NodeUtilization       *ResourceUtilization   `protobuf:"bytes,12,opt,name=node_utilization,json=nodeUtilization" json:"node_utilization,omitempty"`
-	NodeUpdateType        *NodeUpdateType        `protobuf:"varint,14,opt,name=node_update_type,json=nodeUpdateType,enum=bobbin.yarn.NodeUpdateType" json:"node_update_type,omitempty"`
-	unknownFields         protoimpl.UnknownFields
-	sizeCache             protoimpl.SizeCache
+	// In seconds.
+	DecommissioningTimeout *uint32         `protobuf:"varint,13,opt,name=decommissioning_timeout,json=decommissioningTimeout" json:"decommissioning_timeout,omitempty"`
+	NodeUpdateType         *NodeUpdateType `protobuf:"varint,14,opt,name=node_update_type,json=nodeUpdateType,enum=bobbin.yarn.NodeUpdateType" json:"node_update_type,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *NodeReport) Reset() {
@@ -1319,6 +1321,13 @@ func (x *NodeReport) GetNodeUtilization() *ResourceUtilization {
 		return x.NodeUtilization
 	}
 	return nil
+}
+
+func (x *NodeReport) GetDecommissioningTimeout() uint32 {
+	if x != nil && x.DecommissioningTimeout != nil {
+		return *x.DecommissioningTimeout
+	}
+	return 0
 }
 
 func (x *NodeReport) GetNodeUpdateType() NodeUpdateType {
@@ -1934,7 +1943,7 @@ const file_yarn_reports_proto_rawDesc = "" +
 	"\x15container_exit_status\x18\t \x01(\x05R\x13containerExitStatus\x12D\n" +
 	"\x0fcontainer_state\x18\n" +
 	" \x01(\x0e2\x1b.bobbin.yarn.ContainerStateR\x0econtainerState\x12*\n" +
-	"\x11node_http_address\x18\v \x01(\tR\x0fnodeHttpAddress\"\xa4\x05\n" +
+	"\x11node_http_address\x18\v \x01(\tR\x0fnodeHttpAddress\"\xdd\x05\n" +
 	"\n" +
 	"NodeReport\x12,\n" +
 	"\anode_id\x18\x01 \x01(\v2\x13.bobbin.yarn.NodeIdR\x06nodeId\x12!\n" +
@@ -1953,7 +1962,8 @@ const file_yarn_reports_proto_rawDesc = "" +
 	" \x03(\tR\n" +
 	"nodeLabels\x12W\n" +
 	"\x16containers_utilization\x18\v \x01(\v2 .bobbin.yarn.ResourceUtilizationR\x15containersUtilization\x12K\n" +
-	"\x10node_utilization\x18\f \x01(\v2 .bobbin.yarn.ResourceUtilizationR\x0fnodeUtilization\x12E\n" +
+	"\x10node_utilization\x18\f \x01(\v2 .bobbin.yarn.ResourceUtilizationR\x0fnodeUtilization\x127\n" +
+	"\x17decommissioning_timeout\x18\r \x01(\rR\x16decommissioningTimeout\x12E\n" +
 	"\x10node_update_type\x18\x0e \x01(\x0e2\x1b.bobbin.yarn.NodeUpdateTypeR\x0enodeUpdateType\"\xf6\x02\n" +
 	"\x12YarnClusterMetrics\x12*\n" +
 	"\x11num_node_managers\x18\x01 \x01(\x05R\x0fnumNodeManagers\x124\n" +

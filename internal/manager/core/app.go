@@ -34,7 +34,7 @@ type app struct {
 	durable  int64 // the latest revision that is stored
 	dirty    bool  // it is listed in core.unsaved
 
-	lifetime, patience, saveAgain timer
+	lifetime, patience, saveAgain, checkpoint timer
 }
 
 type appState uint8
@@ -90,6 +90,9 @@ func appLifecycle() appTable {
 func (c *Core) addApp(record Record, state appState, shown protocol.AppState) *app {
 	a := &app{Record: record, core: c, state: state, shown: shown, containers: map[id.Container]*container{}, heldSince: c.now}
 	c.apps[a.id()] = a
+	if !a.decided() {
+		c.userApps[a.User.Name]++
+	}
 	return a
 }
 
@@ -122,6 +125,7 @@ func (a *app) withdraw(Verdict) {
 	a.stopScheduling()
 	a.attempt.fire(attemptAborted, attemptEnd{})
 	a.stopContainers(exit.Aborted, "")
+	a.leaveNodes()
 	a.forget(Verdict{})
 }
 
@@ -130,11 +134,15 @@ func (a *app) decide(v Verdict) {
 	v.Diagnostics = protocol.Clip(v.Diagnostics, maxAppDiagnosticsBytes)
 	a.Verdict = v
 	a.Submission.Master = protocol.Launch{ACLs: a.Submission.Master.ACLs}
+	a.Submission.MasterAsks = slices.Clone(a.Submission.MasterAsks[:min(len(a.Submission.MasterAsks), 1)])
 	a.stopScheduling()
 	a.save()
 }
 
 func (a *app) stopScheduling() {
+	if a.core.userApps[a.User.Name]--; a.core.userApps[a.User.Name] == 0 {
+		delete(a.core.userApps, a.User.Name)
+	}
 	a.core.timers.disarm(&a.lifetime)
 	a.core.timers.disarm(&a.patience)
 	a.core.sched.End(a.id())
@@ -166,6 +174,7 @@ func (a *app) drain(Verdict) {
 			n.endApp(a.id())
 		}
 	}
+	a.leaveNodes()
 	a.checkDrained()
 }
 
@@ -179,6 +188,7 @@ func (a *app) retire(Verdict) { a.save() }
 
 func (a *app) forget(Verdict) {
 	a.core.timers.disarm(&a.saveAgain)
+	a.core.timers.disarm(&a.checkpoint)
 	delete(a.core.apps, a.id())
 	a.core.emit(AppChanged{a.id()})
 }
@@ -199,9 +209,12 @@ func (a *app) usedMillis() resource.Vector {
 	return a.Usage.Millis.Add(a.held.Times(max(a.core.now.UnixMilli()-a.heldSince.UnixMilli(), 0)))
 }
 
-func (a *app) visit(node id.Node) {
-	if i, found := slices.BinarySearchFunc(a.Nodes, node, id.Node.Compare); !found {
-		a.Nodes = slices.Insert(a.Nodes, i, node)
+func (a *app) visit(nodeID id.Node) {
+	if len(a.Nodes) >= 2*maxNodes { // nodes can come and go without end
+		a.Nodes = slices.DeleteFunc(a.Nodes, func(old id.Node) bool { return a.core.nodes[old] == nil })
+	}
+	if i, found := slices.BinarySearchFunc(a.Nodes, nodeID, id.Node.Compare); !found {
+		a.Nodes = slices.Insert(a.Nodes, i, nodeID)
 	}
 }
 

@@ -3,6 +3,7 @@ package core
 import (
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
@@ -32,7 +33,11 @@ func (c *Core) Check() error {
 	if totals := c.sched.Totals(); totals.Used != total || totals.Containers != len(c.containers) {
 		fault("%d containers take %v, but the scheduler has %d that take %v", len(c.containers), total, totals.Containers, totals.Used)
 	}
+	unfinished := map[string]int{}
 	for _, a := range c.apps {
+		if !a.decided() {
+			unfinished[a.User.Name]++
+		}
 		if sum := sizeOf(a.containers); sum != a.held {
 			fault("%v holds %v, but its containers take %v", a.id(), a.held, sum)
 		}
@@ -40,15 +45,33 @@ func (c *Core) Check() error {
 			fault("%v has neither an attempt nor a verdict", a.id())
 		}
 	}
-	var counts [nodeStates]int32
+	if !maps.Equal(unfinished, c.userApps) {
+		fault("the users' applications are %v, but are counted as %v", unfinished, c.userApps)
+	}
+	var (
+		counts [nodeStates]int32
+		shown  [len(c.shownCounts)]int32
+	)
 	for _, n := range c.nodes {
 		counts[n.state]++
+		shown[n.appearance()]++
+		if _, ordered := n.term(); !n.departed() && ordered != (n.duty != dutyServing) {
+			fault("%v is %v, against the roster", n.id, n.shown)
+		}
+		if n.duty == dutyDrained && len(n.containers) > 0 || n.draining() && n.present() && len(n.containers)+len(n.strays)+len(n.guests) == 0 {
+			fault("%v is %v with %d containers", n.id, n.shown, len(n.containers))
+		}
+		for appID, a := range n.guests {
+			if a.state >= appDraining {
+				fault("%v waits for %v, which has ended", n.id, appID)
+			}
+		}
 		if sum := sizeOf(n.containers); sum != n.granted {
 			fault("%v has granted %v, but its containers take %v", n.id, n.granted, sum)
 		}
 	}
-	if counts != c.nodeCounts {
-		fault("the nodes by state are %v, but are counted as %v", counts, c.nodeCounts)
+	if counts != c.nodeCounts || shown != c.shownCounts {
+		fault("the nodes by state are %v and %v, but are counted as %v and %v", counts, shown, c.nodeCounts, c.shownCounts)
 	}
 	return errors.Join(faults...)
 }

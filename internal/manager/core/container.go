@@ -27,6 +27,7 @@ type container struct {
 	unused  timer
 	// reason is why the manager is stopping it. The node knows only that it was told to.
 	reason containerEnd
+	used   protocol.Consumption // as its node last said
 }
 
 type containerState uint8
@@ -105,6 +106,7 @@ func (k *container) untrack() {
 func (k *container) charge(change resource.Vector) {
 	k.app.hold(change)
 	k.node.granted = k.node.granted.Add(change)
+	k.node.stir()
 }
 
 func (c *Core) granted(held scheduler.Container) {
@@ -182,6 +184,7 @@ func (k *container) end(end containerEnd) {
 	a := k.app
 	k.untrack()
 	a.core.sched.Release(k.ID)
+	k.enter(k.status(end))
 	if end.exit == exit.Preempted {
 		k.chargePreemption()
 	}
@@ -206,7 +209,8 @@ func (k *container) chargePreemption() {
 
 func (k *container) status(end containerEnd) protocol.ContainerStatus {
 	return protocol.ContainerStatus{
-		ID: k.ID, Size: k.Size, Ended: true, Exit: end.exit, Diagnostics: protocol.Clip(end.diagnostics, maxContainerDiagnosticsBytes),
+		ID: k.ID, Size: k.Size, Ended: true, Exit: end.exit, Used: k.used,
+		Diagnostics: protocol.Clip(end.diagnostics, maxContainerDiagnosticsBytes),
 	}
 }
 

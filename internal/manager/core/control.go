@@ -151,9 +151,9 @@ func UnknownAttempt(attemptID id.Attempt) error {
 	return protocol.Refuse(protocol.ErrUnknownAttempt, "%v has not begun, or is not among the last %d of its application", attemptID, keptAttempts)
 }
 
-// UnknownContainer is the refusal for a container that holds no room.
+// UnknownContainer is the refusal for a container that the manager does not have.
 func UnknownContainer(container id.Container) error {
-	return protocol.Refuse(protocol.ErrUnknownContainer, "%v was never granted, or has ended", container)
+	return protocol.Refuse(protocol.ErrUnknownContainer, "%v was never granted, or has ended and is not among those that are remembered", container)
 }
 
 // AlreadyEnded is the refusal to change an application that has ended.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
@@ -28,6 +29,9 @@ type Config struct {
 	MasterExpiry      time.Duration
 	GrantExpiry       time.Duration // for a grant that is not started
 	RecoveryWait      time.Duration // the longest that scheduling waits for known nodes
+
+	MaxUserApps int           // unfinished, of one user; 0 for any number
+	HistoryAge  time.Duration // how long a finished application is kept; 0 for any time
 
 	EnforceACLs bool
 	Admins      scheduler.ACL
@@ -44,6 +48,8 @@ func DefaultConfig() Config {
 		MasterExpiry:      15 * time.Minute,
 		GrantExpiry:       10 * time.Minute,
 		RecoveryWait:      time.Second,
+		MaxUserApps:       10_000,
+		HistoryAge:        365 * 24 * time.Hour,
 		Admins:            scheduler.ACL{Everyone: true},
 	}
 }
@@ -59,25 +65,32 @@ type Core struct {
 	attemptRules   attemptTable
 	containerRules containerTable
 	nodeRules      nodeTable
+	dutyRules      dutyTable
 
 	apps       map[id.App]*app
 	containers map[id.Container]*container
 	nodes      map[id.Node]*node
 	departed   []*node // lost or shut down, oldest first
 	labels     Labels
+	roster     Roster
 
-	lastApp    int32
-	lastLease  int64
-	nodeCounts [nodeStates]int32
-	strays     int               // on all nodes
-	tallies    map[string]*Tally // by leaf queue
+	lastApp     int32
+	lastLease   int64
+	nodeCounts  [nodeStates]int32
+	shownCounts [protocol.NodeShutdown + 1]int32
+	userApps    map[string]int
+	strays      int               // on all nodes
+	tallies     map[string]*Tally // by leaf queue
 	// recovering holds scheduling back while armed: a grant made before the
 	// nodes have reported would ignore what each queue already holds.
 	recovering      timer
 	saveLabelsAgain timer
+	saveRosterAgain timer
+	expiry          timer // of the history
 	timers          timers
 
 	unsaved []*app
+	stirred []*node
 	effects []Effect
 }
 
@@ -100,6 +113,8 @@ func New(now time.Time, config Config, sched *scheduler.Scheduler, reign Reign, 
 		attemptRules:   attemptLifecycle(),
 		containerRules: containerLifecycle(),
 		nodeRules:      nodeLifecycle(),
+		dutyRules:      dutyLifecycle(),
+		userApps:       map[string]int{},
 		apps:           map[id.App]*app{},
 		containers:     map[id.Container]*container{},
 		nodes:          map[id.Node]*node{},
@@ -145,10 +160,10 @@ func (c *Core) after(t *timer, d time.Duration, do func()) { c.timers.arm(t, c.n
 // schedule carries out the scheduler's decisions. Doing so can free room, so it
 // asks until there are none.
 func (c *Core) schedule() {
-	if c.recovering.armed() {
-		return
-	}
 	for {
+		if c.settleDrains(); c.recovering.armed() {
+			return
+		}
 		decisions := c.sched.Schedule(c.now)
 		if len(decisions) == 0 {
 			return

@@ -37,6 +37,16 @@ type SaveLabels struct {
 	Labels Labels
 }
 
+// SaveRoster stores which nodes are to work.
+type SaveRoster struct {
+	Roster Roster
+}
+
+// ExpireHistory drops the retired applications that finished before a time.
+type ExpireHistory struct {
+	Before time.Time
+}
+
 // StartMaster has a node start an application's master. Answer it with
 // [Core.MasterStarted] or [Core.MasterNotStarted].
 type StartMaster struct {
@@ -61,15 +71,19 @@ type Notice struct {
 	Detail  string
 }
 
-func (SaveApp) save()    {}
-func (SaveNode) save()   {}
-func (SaveLabels) save() {}
+func (SaveApp) save()       {}
+func (SaveNode) save()      {}
+func (SaveLabels) save()    {}
+func (SaveRoster) save()    {}
+func (ExpireHistory) save() {}
 
-func (SaveApp) effect()     {}
-func (SaveNode) effect()    {}
-func (SaveLabels) effect()  {}
-func (StartMaster) effect() {}
-func (WakeNode) effect()    {}
-func (WakeMaster) effect()  {}
-func (AppChanged) effect()  {}
-func (Notice) effect()      {}
+func (SaveApp) effect()       {}
+func (SaveNode) effect()      {}
+func (SaveLabels) effect()    {}
+func (SaveRoster) effect()    {}
+func (ExpireHistory) effect() {}
+func (StartMaster) effect()   {}
+func (WakeNode) effect()      {}
+func (WakeMaster) effect()    {}
+func (AppChanged) effect()    {}
+func (Notice) effect()        {}

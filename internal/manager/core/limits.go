@@ -17,6 +17,8 @@ const (
 	maxTagBytes    = 100
 	maxURLBytes    = 4 << 10
 	maxLaunchBytes = 4 << 20
+	maxACLBytes    = 16 << 10
+	maxGroups      = 1024 // of one user
 	maxMasterAsks  = 1000
 
 	maxAppDiagnosticsBytes       = 64 << 10
@@ -33,6 +35,7 @@ const (
 	keptDepartedNodes = 4096
 	maxSignalsPerNode = 256
 	maxStraysPerNode  = 1 << 16
+	shownGuests       = 100 // of the applications that a draining node waits for
 	maxPartitions     = 1024
 	maxTallies        = 1 << 16
 

@@ -44,6 +44,13 @@ func (c *Core) RegisterMaster(attemptID id.Attempt, at protocol.Endpoint) (proto
 		for _, n := range c.departed {
 			a.tellNodeChanged(n)
 		}
+		if c.shownCounts[protocol.NodeDecommissioning]+c.shownCounts[protocol.NodeDecommissioned] > 0 {
+			for _, n := range c.nodes {
+				if n.duty != dutyServing {
+					a.tellNodeChanged(n)
+				}
+			}
+		}
 	}
 	return enrolment, nil
 }
@@ -113,7 +120,7 @@ func (c *Core) Allocate(attemptID id.Attempt, call protocol.Allocate) (protocol.
 	t.last = protocol.Allocation{
 		ResponseID:   protocol.NextResponseID(max(call.ResponseID, t.oldID)),
 		Headroom:     c.sched.Headroom(a.id()),
-		ClusterNodes: c.nodeCounts[nodeRunning] + c.nodeCounts[nodeSilent],
+		ClusterNodes: c.shownCounts[protocol.NodeRunning] + c.shownCounts[protocol.NodeDecommissioning],
 		Priority:     *a.Submission.Priority,
 	}
 	t.lastCall, t.oldID = call.ResponseID, 0

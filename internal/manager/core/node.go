@@ -18,6 +18,8 @@ type node struct {
 	core     *Core
 	id       id.Node
 	state    nodeState
+	duty     duty
+	shown    protocol.NodeState // what the two amount to
 	httpPort int32
 	rack     string
 	version  string
@@ -27,7 +29,12 @@ type node struct {
 	usage    protocol.NodeUsage
 	lease    int64
 
-	quiet, saveAgain timer
+	addresses []string
+	// guests holds the applications that a draining node waits for.
+	guests  map[id.App]*app
+	stirred bool // it is listed in core.stirred
+
+	quiet, deadline, saveAgain timer
 
 	containers map[id.Container]*container
 	granted    resource.Vector
@@ -72,6 +79,7 @@ const (
 	nodeFellSilent
 	nodeExpired
 	nodeLeft
+	nodeDismissed // by the include and exclude files
 )
 
 // The detail of a node's event is the state that it was in.
@@ -84,21 +92,22 @@ func nodeLifecycle() nodeTable {
 	in := lifecycle.In[nodeState]
 	known := in(nodeExpected, nodeRunning, nodeSilent, nodeSick)
 	return lifecycle.New([]nodeRule{
-		{From: in(nodeExpected, nodeSilent), On: nodeHeardWell, To: nodeRunning, Do: (*node).moved},
-		{From: in(nodeSick), On: nodeHeardWell, To: nodeRunning, Do: (*node).changed},
-		{From: in(nodeExpected, nodeRunning, nodeSilent), On: nodeHeardSick, To: nodeSick, Do: (*node).changed},
+		{From: in(nodeExpected, nodeSilent, nodeSick), On: nodeHeardWell, To: nodeRunning, Do: (*node).moved},
+		{From: in(nodeExpected, nodeRunning, nodeSilent), On: nodeHeardSick, To: nodeSick, Do: (*node).moved},
 		{From: in(nodeLost, nodeShutdown), On: nodeHeardWell, To: nodeRunning, Do: (*node).rejoin},
 		{From: in(nodeLost, nodeShutdown), On: nodeHeardSick, To: nodeSick, Do: (*node).rejoin},
 		{From: in(nodeRunning), On: nodeFellSilent, To: nodeSilent, Do: (*node).moved},
 		{From: known, On: nodeExpired, To: nodeLost, Do: (*node).depart},
 		{From: known, On: nodeLeft, To: nodeShutdown, Do: (*node).depart},
+		{From: known, On: nodeDismissed, To: nodeShutdown, Do: (*node).dismiss},
 	})
 }
 
-func (c *Core) addNode(nodeID id.Node, state nodeState) *node {
-	n := &node{core: c, id: nodeID, state: state, containers: map[id.Container]*container{}}
-	c.nodes[nodeID] = n
+func (c *Core) addNode(nodeID id.Node, state nodeState, d duty) *node {
+	n := &node{core: c, id: nodeID, state: state, duty: d, containers: map[id.Container]*container{}}
+	c.nodes[nodeID], n.shown = n, n.appearance()
 	c.nodeCounts[state]++
+	c.shownCounts[n.shown]++
 	return n
 }
 
@@ -107,6 +116,8 @@ func (n *node) fire(event nodeEvent) { n.core.nodeRules.Fire(n, &n.state, event,
 // present reports whether the node is registered with this manager.
 func (n *node) present() bool { return n.state >= nodeRunning && n.state <= nodeSick }
 
+func (n *node) departed() bool { return n.state > nodeSick }
+
 func (n *node) moved(from nodeState) {
 	c := n.core
 	c.nodeCounts[from]--
@@ -114,14 +125,33 @@ func (n *node) moved(from nodeState) {
 	if c.nodeCounts[nodeExpected] == 0 {
 		c.timers.disarm(&c.recovering)
 	}
-	n.offer()
+	n.show()
 }
 
-// changed is a move that masters and operators should hear of.
-func (n *node) changed(from nodeState) {
-	n.moved(from)
-	c := n.core
-	c.emit(Notice{"node is " + shownNodeStates[n.state].String(), n.id.String(), n.health.Report})
+func (n *node) appearance() protocol.NodeState {
+	switch {
+	case n.duty == dutyDrained:
+		return protocol.NodeDecommissioned
+	case n.draining():
+		return protocol.NodeDecommissioning
+	}
+	return shownNodeStates[n.state]
+}
+
+// show lets the scheduler, the masters and the operator know of a change in the node's state or duty.
+func (n *node) show() {
+	n.offer()
+	c, was := n.core, n.shown
+	n.shown = n.appearance()
+	c.shownCounts[was]--
+	c.shownCounts[n.shown]++
+	if was == n.shown || was == protocol.NodeNew && n.shown == protocol.NodeRunning {
+		return
+	}
+	if was.Gone() || n.shown.Gone() {
+		n.save()
+	}
+	c.emit(Notice{"node is " + n.shown.String(), n.id.String(), n.health.Report})
 	for _, a := range c.appsInOrder() {
 		if a.attempt.state == attemptRunning {
 			a.tellNodeChanged(n)
@@ -134,12 +164,19 @@ func (n *node) offer() {
 	if !n.present() {
 		return
 	}
+	if n.duty == dutyDrained {
+		n.core.sched.RemoveNode(n.id)
+		return
+	}
 	room := n.capacity
 	for _, size := range n.strays {
 		room = room.Sub(size)
 	}
+	if n.draining() {
+		room = room.Min(n.granted) // so that no queue's share counts on room that it cannot have
+	}
 	n.core.sched.SetNode(scheduler.NodeSpec{
-		ID: n.id, Rack: n.rack, Label: n.label(), Capacity: room.Max(resource.Vector{}), Paused: n.state != nodeRunning,
+		ID: n.id, Rack: n.rack, Label: n.label(), Capacity: room.Max(resource.Vector{}), Paused: n.state != nodeRunning || n.draining(),
 	})
 }
 
@@ -166,14 +203,25 @@ func (n *node) expire() {
 	n.fire(nodeExpired)
 }
 
+// dismiss writes a barred node off. It hears of that when it next calls.
+func (n *node) dismiss(from nodeState) {
+	// As in Hadoop, one that is merely not included has shut down, unless it was drained first.
+	if _, excluded, _ := n.core.roster.Hosts.judge(n.id, n.addresses); excluded {
+		n.duty = dutyDrained
+	}
+	n.depart(from)
+}
+
 func (n *node) depart(from nodeState) {
 	c := n.core
 	c.timers.disarm(&n.quiet)
-	n.changed(from)
-	why := containerEnd{exit.Aborted, fmt.Sprintf("Its node %v was lost.", n.id)}
-	if n.state == nodeShutdown {
-		why.diagnostics = fmt.Sprintf("Its node %v was shut down.", n.id)
+	c.timers.disarm(&n.deadline)
+	if n.guests = nil; n.draining() {
+		n.duty = dutyServing // the order stands, and holds again if it returns
 	}
+	n.moved(from)
+	how := map[protocol.NodeState]string{protocol.NodeLost: "lost", protocol.NodeShutdown: "shut down", protocol.NodeDecommissioned: "decommissioned"}
+	why := containerEnd{exit.Aborted, fmt.Sprintf("Its node %v was %s.", n.id, how[n.shown])}
 	for _, k := range inOrder(n.containers) {
 		k.fire(containerLost, why)
 	}
@@ -181,12 +229,12 @@ func (n *node) depart(from nodeState) {
 	c.sched.RemoveNode(n.id)
 	n.reset()
 	c.emit(WakeNode{n.id})
-	n.save()
 
 	c.departed = append(c.departed, n)
 	if oldest := c.departed[0]; len(c.departed) > keptDepartedNodes {
 		c.departed = c.departed[1:]
 		c.nodeCounts[oldest.state]--
+		c.shownCounts[oldest.shown]--
 		c.timers.disarm(&oldest.saveAgain)
 		delete(c.nodes, oldest.id)
 		c.emit(SaveNode{Record: NodeRecord{ID: oldest.id}, Delete: true})
@@ -201,23 +249,28 @@ func (n *node) reset() {
 
 func (n *node) rejoin(from nodeState) {
 	n.core.departed = slices.DeleteFunc(n.core.departed, func(m *node) bool { return m == n })
-	n.changed(from)
-	n.save()
+	n.moved(from)
 }
 
 func (n *node) save() {
 	state := protocol.NodeRunning
-	if n.state == nodeLost || n.state == nodeShutdown {
-		state = shownNodeStates[n.state]
+	if n.shown.Gone() {
+		state = n.shown
 	}
 	n.core.emit(SaveNode{Record: NodeRecord{ID: n.id, State: state}})
 }
 
 func (n *node) report() protocol.NodeReport {
-	return protocol.NodeReport{
-		ID: n.id, HTTPPort: n.httpPort, Rack: n.rack, Label: n.label(), Version: n.version, State: shownNodeStates[n.state],
+	r := protocol.NodeReport{
+		ID: n.id, HTTPPort: n.httpPort, Rack: n.rack, Label: n.label(), Version: n.version, State: n.shown,
 		Health: n.health, Capacity: n.capacity, Granted: n.granted, Containers: int32(len(n.containers)), Usage: n.usage,
 	}
+	if n.draining() {
+		if term, _ := n.term(); !term.Deadline.IsZero() {
+			r.DrainTimeout = new(max(term.Deadline.Sub(n.core.now), 0))
+		}
+	}
+	return r
 }
 
 func (c *Core) appsInOrder() []*app {

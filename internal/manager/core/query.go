@@ -38,7 +38,7 @@ func (a *app) report() protocol.AppReport {
 	r.State, r.Outcome, r.Progress, r.Finished, r.Diagnostics = a.shown, protocol.Undefined, a.progress, time.Time{}, ""
 	r.Usage.QueuePercent, r.Usage.ClusterPercent = c.sched.Share(a.id())
 	if reason := c.sched.WhyInShort(c.now, a.id()); reason.Kind != scheduler.NotWaiting {
-		r.Diagnostics = reason.Short()
+		r.Diagnostics = strings.TrimSpace(reason.Short() + " " + c.idleInShort())
 	}
 	if a.attempt.state == attemptSaving {
 		// A crash could still give this container's id to another node.
@@ -92,7 +92,7 @@ func (c *Core) Container(container id.Container) (protocol.ContainerReport, erro
 func (k *container) report() protocol.ContainerReport {
 	return protocol.ContainerReport{
 		ContainerStatus: protocol.ContainerStatus{ID: k.ID, Size: k.Size, Exit: exit.Invalid},
-		Node:            k.Node, HTTPPort: k.node.httpPort, User: k.app.User.Name, Priority: k.Priority, Created: k.Granted,
+		Node:            k.Node, HTTPPort: k.node.httpPort, User: k.app.User.Name, Priority: k.Priority, Master: k.Master, Created: k.Granted,
 	}
 }
 
@@ -100,7 +100,7 @@ func (k *container) report() protocol.ContainerReport {
 func (c *Core) Nodes(states ...protocol.NodeState) []protocol.NodeReport {
 	var reports []protocol.NodeReport
 	for _, n := range c.nodesInOrder() {
-		if len(states) == 0 || slices.Contains(states, shownNodeStates[n.state]) {
+		if len(states) == 0 || slices.Contains(states, n.shown) {
 			reports = append(reports, n.report())
 		}
 	}
@@ -166,6 +166,7 @@ type Metrics struct {
 	scheduler.Totals
 	PendingApps, RunningApps                              int64
 	ActiveNodes, UnhealthyNodes, LostNodes, ShutdownNodes int32
+	DecommissioningNodes, DecommissionedNodes             int32
 	// Measured is what the containers really use.
 	MeasuredMemoryMB int64
 	MeasuredCores    float64
@@ -176,10 +177,13 @@ func (c *Core) Metrics() Metrics {
 	m := Metrics{
 		Tally:          c.Tallies()["root"],
 		Totals:         c.sched.Totals(),
-		ActiveNodes:    c.nodeCounts[nodeRunning] + c.nodeCounts[nodeSilent],
-		UnhealthyNodes: c.nodeCounts[nodeSick],
-		LostNodes:      c.nodeCounts[nodeLost],
-		ShutdownNodes:  c.nodeCounts[nodeShutdown],
+		ActiveNodes:    c.shownCounts[protocol.NodeRunning],
+		UnhealthyNodes: c.shownCounts[protocol.NodeUnhealthy],
+		LostNodes:      c.shownCounts[protocol.NodeLost],
+		ShutdownNodes:  c.shownCounts[protocol.NodeShutdown],
+
+		DecommissioningNodes: c.shownCounts[protocol.NodeDecommissioning],
+		DecommissionedNodes:  c.shownCounts[protocol.NodeDecommissioned],
 	}
 	for _, a := range c.apps {
 		switch {

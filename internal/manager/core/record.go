@@ -9,7 +9,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
-// Record is all that is stored of an application. Its containers are not: a
+// Record is all that is stored of an application. Its live containers are not: a
 // restarted manager learns them from the nodes.
 type Record struct {
 	// Submission is as admitted, with its queue, priority and limits resolved.
@@ -24,6 +24,7 @@ type Record struct {
 	Failures []time.Time              // of the attempts that count toward the limit
 	Verdict  Verdict
 	Usage    Usage
+	Account  protocol.Account
 	Nodes    []id.Node // that may hold its logs, in order
 }
 
@@ -85,7 +86,7 @@ func seconds(millis resource.Vector) resource.Vector {
 // wait for it, and to tell the masters if it never comes.
 type NodeRecord struct {
 	ID    id.Node
-	State protocol.NodeState // running, lost or shut down
+	State protocol.NodeState // running, or how it has gone
 }
 
 // Stored is what a manager starts from.
@@ -93,4 +94,5 @@ type Stored struct {
 	Apps   []Record // not yet retired, in the order of their ids
 	Nodes  []NodeRecord
 	Labels Labels
+	Roster Roster
 }

@@ -14,12 +14,15 @@ import (
 // later, as their nodes register.
 func (c *Core) recover(stored Stored) {
 	c.setLabels(stored.Labels)
+	c.roster = stored.Roster
 	for _, r := range stored.Nodes {
 		switch r.State {
 		case protocol.NodeLost:
-			c.departed = append(c.departed, c.addNode(r.ID, nodeLost))
+			c.departed = append(c.departed, c.addNode(r.ID, nodeLost, dutyServing))
 		case protocol.NodeShutdown:
-			c.departed = append(c.departed, c.addNode(r.ID, nodeShutdown))
+			c.departed = append(c.departed, c.addNode(r.ID, nodeShutdown, dutyServing))
+		case protocol.NodeDecommissioned: // it runs nothing, so there is no need to wait for it
+			c.departed = append(c.departed, c.addNode(r.ID, nodeShutdown, dutyDrained))
 		default:
 			c.expect(r.ID)
 		}
@@ -27,18 +30,27 @@ func (c *Core) recover(stored Stored) {
 	for _, r := range stored.Apps {
 		c.recoverApp(r)
 	}
+	for _, n := range c.nodesInOrder() {
+		if !n.departed() {
+			n.review()
+		}
+	}
+	if c.config.HistoryAge > 0 {
+		c.after(&c.expiry, c.expiryInterval(), c.expireHistory)
+	}
 	if c.nodeCounts[nodeExpected] > 0 && len(c.apps) > 0 {
 		c.after(&c.recovering, c.config.RecoveryWait, func() {})
 	}
 }
 
 func (c *Core) expect(nodeID id.Node) *node {
-	n := c.addNode(nodeID, nodeExpected)
+	n := c.addNode(nodeID, nodeExpected, dutyServing)
 	c.after(&n.quiet, c.config.NodeExpiry, n.expire)
 	return n
 }
 
 func (c *Core) recoverApp(r Record) {
+	r.Account.Partial = !r.Launched.IsZero() || r.Submission.Unmanaged
 	if r.Verdict.State != 0 {
 		// Its master, if it lingers, has had its say: the nodes will be told to end it.
 		a := c.addApp(r, appDraining, r.Verdict.State)
@@ -86,6 +98,7 @@ func (n *node) recoverContainers(r protocol.Registration) {
 		if !held.Ended {
 			n.adopt(a, held, wasMaster)
 		} else if wasMaster {
+			a.enterUnknown(held, n)
 			a.attempt.masterEnded(held.ContainerStatus, false)
 		}
 	}
@@ -98,10 +111,12 @@ func (a *app) hadMaster(container id.Container) bool {
 
 // relayEnd passes on the end of a container that an earlier manager granted and
 // this one never had. Its master may not have heard, and nobody else will tell it.
-func (n *node) relayEnd(status protocol.ContainerStatus) {
+func (n *node) relayEnd(held protocol.HeldContainer) {
+	status := held.ContainerStatus
 	a := n.core.apps[status.ID.App()]
 	if a != nil && status.Ended && status.ID.Epoch() < n.core.reign.Epoch && n.containers[status.ID] == nil && !a.hadMaster(status.ID) {
 		status.Diagnostics = protocol.Clip(status.Diagnostics, maxContainerDiagnosticsBytes)
+		a.enterUnknown(held, n)
 		a.tellEnded(status, n)
 	}
 }

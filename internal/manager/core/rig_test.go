@@ -30,6 +30,7 @@ type rig struct {
 	stored   map[id.App]Record
 	history  map[id.App]Record
 	members  map[id.Node]NodeRecord
+	roster   Roster
 	starts   []StartMaster
 
 	nodeIDs   map[id.Node]int32 // the response id that each caller has seen
@@ -55,8 +56,9 @@ func (r *rig) boot(now time.Time, epoch int64) {
 	sched, err := scheduler.New(r.queues)
 	r.must(err)
 	r.Core, r.unsaved = New(now, r.config, sched, Reign{Epoch: epoch, Cluster: now.UnixMilli()}, Stored{
-		Apps:  slices.SortedFunc(maps.Values(r.stored), func(a, b Record) int { return a.Submission.ID.Compare(b.Submission.ID) }),
-		Nodes: slices.Collect(maps.Values(r.members)),
+		Apps:   slices.SortedFunc(maps.Values(r.stored), func(a, b Record) int { return a.Submission.ID.Compare(b.Submission.ID) }),
+		Nodes:  slices.Collect(maps.Values(r.members)),
+		Roster: r.roster,
 	}), nil
 	r.settle()
 }
@@ -95,6 +97,8 @@ func (r *rig) storeNext() {
 		}
 	case SaveNode:
 		r.members[s.Record.ID] = s.Record
+	case SaveRoster:
+		r.roster = s.Roster
 	}
 	r.Saved(save)
 }

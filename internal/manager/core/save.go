@@ -1,6 +1,9 @@
 package core
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // save has the application stored at the end of this step, however often it
 // changes before then.
@@ -19,6 +22,7 @@ func (a *app) saveUnlessDurable() {
 
 func (a *app) emitSave() {
 	a.dirty = false
+	a.core.timers.disarm(&a.checkpoint)
 	if a.state == appRetired {
 		return
 	}
@@ -30,6 +34,7 @@ func (a *app) emitSave() {
 func (a *app) snapshot() Record {
 	r := a.Record
 	r.Attempts, r.Failures, r.Nodes = slices.Clone(r.Attempts), slices.Clone(r.Failures), slices.Clone(r.Nodes)
+	r.Account.Listed = slices.Clip(r.Account.Listed) // entries are only ever added
 	r.Usage.Millis = a.usedMillis()
 	return r
 }
@@ -68,5 +73,18 @@ func (c *Core) SaveFailed(save Save) {
 		}
 	case SaveLabels:
 		c.after(&c.saveLabelsAgain, saveRetry, c.saveLabels)
+	case SaveRoster:
+		c.after(&c.saveRosterAgain, saveRetry, c.saveRoster)
 	}
+}
+
+// expireHistory has old applications dropped, now and at intervals that are
+// short beside their age.
+func (c *Core) expireHistory() {
+	c.emit(ExpireHistory{Before: c.now.Add(-c.config.HistoryAge)})
+	c.after(&c.expiry, c.expiryInterval(), c.expireHistory)
+}
+
+func (c *Core) expiryInterval() time.Duration {
+	return min(max(c.config.HistoryAge/100, time.Second), time.Minute)
 }

@@ -28,7 +28,7 @@ func (c *Core) Submit(user scheduler.User, s protocol.Submission) error {
 		return a.CheckRepeat(user)
 	}
 	s, err := c.tidy(s)
-	if err != nil {
+	if err := cmp.Or(err, c.checkSubmitter(user)); err != nil {
 		return err
 	}
 	record := Record{Submission: s, User: user, Submitted: c.now}
@@ -52,6 +52,25 @@ func (c *Core) Submit(user scheduler.User, s protocol.Submission) error {
 	a.armDeadlines()
 	// Asking for the master now lets one save hold both the submission and the grant.
 	a.beginAttempt()
+	return nil
+}
+
+// Knows reports whether an application has been submitted, and not yet retired.
+func (c *Core) Knows(appID id.App) bool { return c.apps[appID] != nil }
+
+func (c *Core) checkSubmitter(user scheduler.User) error {
+	if limit := c.config.MaxUserApps; limit > 0 && c.userApps[user.Name] >= limit {
+		return protocol.Refuse(protocol.ErrInvalid, "user %s has %d unfinished applications, which is the limit "+
+			"(bobbin.resourcemanager.max-applications-per-user): try again when one has ended", user.Name, c.userApps[user.Name])
+	}
+	if len(user.Groups) > maxGroups {
+		return protocol.Refuse(protocol.ErrInvalid, "user %s is in %d groups, but at most %d are allowed", user.Name, len(user.Groups), maxGroups)
+	}
+	for _, name := range append([]string{user.Name}, user.Groups...) {
+		if err := checkLength("the name of the user, or of one of their groups,", name, maxLabelBytes); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -89,6 +108,8 @@ func (c *Core) tidy(s protocol.Submission) (protocol.Submission, error) {
 		checkLength("the application's name", s.Name, maxNameBytes),
 		checkLength("the queue's name", s.Queue, maxTextBytes),
 		checkLength("the node label", s.Label, maxTextBytes),
+		checkLength("the view ACL", s.Master.ACLs.View, maxACLBytes),
+		checkLength("the modify ACL", s.Master.ACLs.Modify, maxACLBytes),
 	); err != nil {
 		return s, err
 	}

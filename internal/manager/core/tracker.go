@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,7 +21,7 @@ func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welco
 	}
 	n := c.nodes[r.Node]
 	if n == nil {
-		n = c.addNode(r.Node, nodeExpected)
+		n = c.addNode(r.Node, nodeExpected, dutyServing)
 		n.save()
 	}
 	// Containers can be taken back only once, and not after they were written off with their node.
@@ -30,7 +31,7 @@ func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welco
 		n.lease = c.lastLease
 	}
 	n.httpPort, n.rack, n.version, n.ownLabel, n.capacity = r.HTTPPort, rack, r.Version, r.Label, r.Capacity
-	n.confirmsKills = r.ConfirmsKills
+	n.confirmsKills, n.addresses = r.ConfirmsKills, r.Addresses
 	n.reset()
 	n.heard(r.Health)
 	c.emit(Notice{"node registered", n.id.String(), fmt.Sprintf("%s, rack %s", c.sched.Config().Types.Format(n.capacity), rack)})
@@ -45,6 +46,7 @@ func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welco
 		n.recoverContainers(r)
 	}
 	n.reconcile(r)
+	n.review()
 	n.offer()
 	return protocol.Welcome{Lease: n.lease}
 }
@@ -54,6 +56,8 @@ func (c *Core) checkRegistration(r protocol.Registration) error {
 	switch {
 	case r.Node.Host == "" || r.Node.Port <= 0:
 		return fmt.Errorf("a node needs a host and a port, but this one gave %q", r.Node)
+	case c.roster.Hosts.bar(r.Node, r.Addresses) && (c.nodes[r.Node] == nil || !c.nodes[r.Node].leaving()):
+		return errors.New(barredMessage)
 	case c.nodes[r.Node] == nil && len(c.nodes) >= maxNodes:
 		return fmt.Errorf("the cluster already has %d nodes, which is the limit", maxNodes)
 	case slices.Min(r.Capacity[:]) < 0 || slices.Max(r.Capacity[:]) > sane:
@@ -76,7 +80,7 @@ func (n *node) reconcile(r protocol.Registration) {
 		wasReported[k.ID], k.reported = k.reported, false
 	}
 	for _, held := range r.Containers {
-		n.relayEnd(held.ContainerStatus)
+		n.relayEnd(held)
 		n.observe(held.ContainerStatus)
 		if k := n.containers[held.ID]; k != nil && held.Version < k.version {
 			n.resize(k.grant())
@@ -101,6 +105,9 @@ func (n *node) reconcile(r protocol.Registration) {
 // Heartbeat takes a node's news and returns its orders.
 func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
 	n := c.nodes[h.Node]
+	if n != nil && n.departed() && n.barred() {
+		return protocol.Orders{Action: protocol.Shutdown, Message: barredMessage}
+	}
 	if n == nil || !n.present() {
 		return protocol.Orders{Action: protocol.Resync, Message: "the manager has restarted, or had given this node up"}
 	}
@@ -116,7 +123,7 @@ func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
 	for _, status := range h.Containers {
 		// Hadoop's nodes repeat an end in every heartbeat until it is forgotten.
 		if n.confirmsKills && !repeated {
-			n.relayEnd(status)
+			n.relayEnd(protocol.HeldContainer{ContainerStatus: status})
 		}
 		n.observe(status)
 	}
@@ -134,6 +141,9 @@ func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
 // observe takes a node's word on one container.
 func (n *node) observe(status protocol.ContainerStatus) {
 	k := n.containers[status.ID]
+	if k != nil && status.Used != (protocol.Consumption{}) {
+		k.used = status.Used
+	}
 	switch {
 	case k == nil:
 		n.observeStray(status)
@@ -154,6 +164,7 @@ func (n *node) observeStray(status protocol.ContainerStatus) {
 	case status.Ended && known:
 		delete(n.strays, status.ID)
 		n.core.strays--
+		n.stir()
 		n.offer()
 	case !status.Ended && !known && len(n.strays) < maxStraysPerNode:
 		if n.strays == nil {

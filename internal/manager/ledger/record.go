@@ -42,7 +42,8 @@ func (l *Ledger) encodeApp(r core.Record) *storepb.App {
 			PreemptedTasks:   r.Usage.PreemptedTasks,
 			PreemptedMasters: r.Usage.PreemptedMasters,
 		},
-		Nodes: wire.Each(r.Nodes, wire.EncodeNode),
+		Nodes:   wire.Each(r.Nodes, wire.EncodeNode),
+		Account: l.codec.EncodeAccount(r.Account),
 	}
 }
 
@@ -79,7 +80,8 @@ func (l *Ledger) decodeApp(value []byte) (core.Record, error) {
 			PreemptedTasks:   usage.GetPreemptedTasks(),
 			PreemptedMasters: usage.GetPreemptedMasters(),
 		},
-		Nodes: wire.Each(m.GetNodes(), wire.DecodeNode),
+		Nodes:   wire.Each(m.GetNodes(), wire.DecodeNode),
+		Account: l.codec.DecodeAccount(m.GetAccount(), string(m.GetUser())),
 	}
 	switch {
 	case len(r.Attempts) == 0 || submission.Priority == nil:

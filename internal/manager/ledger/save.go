@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -22,7 +21,11 @@ func (l *Ledger) Load(now time.Time) (stored core.Stored, err error) {
 	if _, err := l.get(clusterTable, labelsKey, labels); err != nil {
 		return stored, err
 	}
-	stored.Labels = decodeLabels(labels)
+	roster := &storepb.Roster{}
+	if _, err := l.get(clusterTable, rosterKey, roster); err != nil {
+		return stored, err
+	}
+	stored.Labels, stored.Roster = decodeLabels(labels), decodeRoster(roster)
 
 	nodesErr := l.store.Scan(nodeTable, store.Ascending, func(key, value []byte) bool {
 		if m := new(storepb.Node); proto.Unmarshal(value, m) == nil {
@@ -51,20 +54,20 @@ func (l *Ledger) Load(now time.Time) (stored core.Stored, err error) {
 
 // Save carries out a core's saves, all of them or none.
 func (l *Ledger) Save(saves []core.Save) error {
-	var b batch
-	retired := 0
+	var (
+		b       batch
+		retired int
+		expiry  time.Time
+	)
 	for _, save := range saves {
 		switch e := save.(type) {
 		case core.SaveApp:
-			key := appKey(e.Record.Submission.ID)
-			if !e.Retire {
-				b.put(appTable, key, l.encodeApp(e.Record))
-				continue
+			if e.Retire {
+				l.retire(&b, e.Record)
+				retired++
+			} else {
+				b.put(appTable, appKey(e.Record.Submission.ID), l.encodeApp(e.Record))
 			}
-			place := append(binary.BigEndian.AppendUint64(nil, uint64(e.Record.Verdict.Finished.UnixMilli())), key...)
-			b.put(historyTable, place, l.encodeApp(e.Record))
-			b.writes = append(b.writes, store.Write{Table: indexTable, Key: key, Value: place}, store.Write{Table: appTable, Key: key})
-			retired++
 		case core.SaveNode:
 			key := []byte(e.Record.ID.String())
 			if e.Delete {
@@ -74,15 +77,26 @@ func (l *Ledger) Save(saves []core.Save) error {
 			b.put(nodeTable, key, &storepb.Node{Id: wire.EncodeNode(e.Record.ID), State: uint32(e.Record.State)})
 		case core.SaveLabels:
 			b.put(clusterTable, labelsKey, encodeLabels(e.Labels))
+		case core.SaveRoster:
+			b.put(clusterTable, rosterKey, encodeRoster(e.Roster))
+		case core.ExpireHistory:
+			expiry = e.Before
 		}
 	}
-	if err := b.commit(l.store); err != nil {
-		return err
+	if len(b.writes) > 0 {
+		if err := b.commit(l.store); err != nil {
+			return err
+		}
 	}
+	var err error
 	if retired > 0 {
-		if err := l.trimHistory(retired); err != nil {
-			l.log.Warn("old applications could not be dropped from the history", "error", err)
-		}
+		err = l.trimHistory(retired)
+	}
+	if err == nil && !expiry.IsZero() {
+		err = l.expireHistory(expiry)
+	}
+	if err != nil {
+		l.log.Warn("old applications could not be dropped from the history", "error", err)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@
 package storepb
 
 import (
+	bobbinpb "github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	yarnpb "github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
@@ -316,18 +317,20 @@ func (x *Key) GetSecret() []byte {
 
 // Users' text is held as bytes, since nothing makes it valid UTF-8.
 type App struct {
-	state         protoimpl.MessageState               `protogen:"open.v1"`
-	Submission    *yarnpb.ApplicationSubmissionContext `protobuf:"bytes,1,opt,name=submission,proto3" json:"submission,omitempty"`
-	User          []byte                               `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
-	Groups        [][]byte                             `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
-	SubmittedMs   int64                                `protobuf:"varint,4,opt,name=submitted_ms,json=submittedMs,proto3" json:"submitted_ms,omitempty"`
-	LaunchedMs    int64                                `protobuf:"varint,5,opt,name=launched_ms,json=launchedMs,proto3" json:"launched_ms,omitempty"`
-	ExpiresMs     int64                                `protobuf:"varint,6,opt,name=expires_ms,json=expiresMs,proto3" json:"expires_ms,omitempty"`
-	Attempts      []*Attempt                           `protobuf:"bytes,7,rep,name=attempts,proto3" json:"attempts,omitempty"`
-	FailuresMs    []int64                              `protobuf:"varint,8,rep,packed,name=failures_ms,json=failuresMs,proto3" json:"failures_ms,omitempty"`
-	Verdict       *Verdict                             `protobuf:"bytes,9,opt,name=verdict,proto3" json:"verdict,omitempty"`
-	Usage         *Usage                               `protobuf:"bytes,10,opt,name=usage,proto3" json:"usage,omitempty"`
-	Nodes         []*yarnpb.NodeId                     `protobuf:"bytes,11,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	state       protoimpl.MessageState               `protogen:"open.v1"`
+	Submission  *yarnpb.ApplicationSubmissionContext `protobuf:"bytes,1,opt,name=submission,proto3" json:"submission,omitempty"`
+	User        []byte                               `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Groups      [][]byte                             `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	SubmittedMs int64                                `protobuf:"varint,4,opt,name=submitted_ms,json=submittedMs,proto3" json:"submitted_ms,omitempty"`
+	LaunchedMs  int64                                `protobuf:"varint,5,opt,name=launched_ms,json=launchedMs,proto3" json:"launched_ms,omitempty"`
+	ExpiresMs   int64                                `protobuf:"varint,6,opt,name=expires_ms,json=expiresMs,proto3" json:"expires_ms,omitempty"`
+	Attempts    []*Attempt                           `protobuf:"bytes,7,rep,name=attempts,proto3" json:"attempts,omitempty"`
+	FailuresMs  []int64                              `protobuf:"varint,8,rep,packed,name=failures_ms,json=failuresMs,proto3" json:"failures_ms,omitempty"`
+	Verdict     *Verdict                             `protobuf:"bytes,9,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	Usage       *Usage                               `protobuf:"bytes,10,opt,name=usage,proto3" json:"usage,omitempty"`
+	Nodes       []*yarnpb.NodeId                     `protobuf:"bytes,11,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Once it is retired, this is stored apart.
+	Account       *bobbinpb.Account `protobuf:"bytes,12,opt,name=account,proto3" json:"account,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +438,13 @@ func (x *App) GetUsage() *Usage {
 func (x *App) GetNodes() []*yarnpb.NodeId {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *App) GetAccount() *bobbinpb.Account {
+	if x != nil {
+		return x.Account
 	}
 	return nil
 }
@@ -749,11 +759,193 @@ func (x *Labels) GetNodes() []*yarnpb.NodeIdToLabels {
 	return nil
 }
 
+// What operators have said about which nodes are to work.
+type Roster struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Include       [][]byte               `protobuf:"bytes,1,rep,name=include,proto3" json:"include,omitempty"`
+	Exclude       []*Exclusion           `protobuf:"bytes,2,rep,name=exclude,proto3" json:"exclude,omitempty"`
+	Drains        []*Term                `protobuf:"bytes,3,rep,name=drains,proto3" json:"drains,omitempty"`
+	Leaving       []*Term                `protobuf:"bytes,4,rep,name=leaving,proto3" json:"leaving,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Roster) Reset() {
+	*x = Roster{}
+	mi := &file_store_store_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Roster) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Roster) ProtoMessage() {}
+
+func (x *Roster) ProtoReflect() protoreflect.Message {
+	mi := &file_store_store_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Roster.ProtoReflect.Descriptor instead.
+func (*Roster) Descriptor() ([]byte, []int) {
+	return file_store_store_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Roster) GetInclude() [][]byte {
+	if x != nil {
+		return x.Include
+	}
+	return nil
+}
+
+func (x *Roster) GetExclude() []*Exclusion {
+	if x != nil {
+		return x.Exclude
+	}
+	return nil
+}
+
+func (x *Roster) GetDrains() []*Term {
+	if x != nil {
+		return x.Drains
+	}
+	return nil
+}
+
+func (x *Roster) GetLeaving() []*Term {
+	if x != nil {
+		return x.Leaving
+	}
+	return nil
+}
+
+type Exclusion struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Host  []byte                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// Negative waits for ever.
+	TimeoutMs     *int64 `protobuf:"varint,2,opt,name=timeout_ms,json=timeoutMs,proto3,oneof" json:"timeout_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Exclusion) Reset() {
+	*x = Exclusion{}
+	mi := &file_store_store_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Exclusion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Exclusion) ProtoMessage() {}
+
+func (x *Exclusion) ProtoReflect() protoreflect.Message {
+	mi := &file_store_store_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Exclusion.ProtoReflect.Descriptor instead.
+func (*Exclusion) Descriptor() ([]byte, []int) {
+	return file_store_store_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Exclusion) GetHost() []byte {
+	if x != nil {
+		return x.Host
+	}
+	return nil
+}
+
+func (x *Exclusion) GetTimeoutMs() int64 {
+	if x != nil && x.TimeoutMs != nil {
+		return *x.TimeoutMs
+	}
+	return 0
+}
+
+type Term struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          *yarnpb.NodeId         `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	SinceMs       int64                  `protobuf:"varint,2,opt,name=since_ms,json=sinceMs,proto3" json:"since_ms,omitempty"`
+	DeadlineMs    int64                  `protobuf:"varint,3,opt,name=deadline_ms,json=deadlineMs,proto3" json:"deadline_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Term) Reset() {
+	*x = Term{}
+	mi := &file_store_store_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Term) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Term) ProtoMessage() {}
+
+func (x *Term) ProtoReflect() protoreflect.Message {
+	mi := &file_store_store_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Term.ProtoReflect.Descriptor instead.
+func (*Term) Descriptor() ([]byte, []int) {
+	return file_store_store_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Term) GetNode() *yarnpb.NodeId {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *Term) GetSinceMs() int64 {
+	if x != nil {
+		return x.SinceMs
+	}
+	return 0
+}
+
+func (x *Term) GetDeadlineMs() int64 {
+	if x != nil {
+		return x.DeadlineMs
+	}
+	return 0
+}
+
 var File_store_store_proto protoreflect.FileDescriptor
 
 const file_store_store_proto_rawDesc = "" +
 	"\n" +
-	"\x11store/store.proto\x12\fbobbin.store\x1a\x11yarn/launch.proto\x1a\x12yarn/records.proto\x1a\x12yarn/reports.proto\"s\n" +
+	"\x11store/store.proto\x12\fbobbin.store\x1a\x14bobbin/account.proto\x1a\x11yarn/launch.proto\x1a\x12yarn/records.proto\x1a\x12yarn/reports.proto\"s\n" +
 	"\x05Batch\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12+\n" +
 	"\x06writes\x18\x02 \x03(\v2\x13.bobbin.store.WriteR\x06writes\x12#\n" +
@@ -771,7 +963,7 @@ const file_store_store_proto_rawDesc = "" +
 	"\tcontainer\x18\x03 \x03(\v2\x11.bobbin.store.KeyR\tcontainer\"-\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\fR\x06secret\"\xba\x03\n" +
+	"\x06secret\x18\x02 \x01(\fR\x06secret\"\xe8\x03\n" +
 	"\x03App\x12I\n" +
 	"\n" +
 	"submission\x18\x01 \x01(\v2).bobbin.yarn.ApplicationSubmissionContextR\n" +
@@ -789,7 +981,8 @@ const file_store_store_proto_rawDesc = "" +
 	"\averdict\x18\t \x01(\v2\x15.bobbin.store.VerdictR\averdict\x12)\n" +
 	"\x05usage\x18\n" +
 	" \x01(\v2\x13.bobbin.store.UsageR\x05usage\x12)\n" +
-	"\x05nodes\x18\v \x03(\v2\x13.bobbin.yarn.NodeIdR\x05nodes\"\x8e\x01\n" +
+	"\x05nodes\x18\v \x03(\v2\x13.bobbin.yarn.NodeIdR\x05nodes\x12,\n" +
+	"\aaccount\x18\f \x01(\v2\x12.bobbin.v1.AccountR\aaccount\"\x8e\x01\n" +
 	"\aAttempt\x12=\n" +
 	"\x06report\x18\x01 \x01(\v2%.bobbin.yarn.ApplicationAttemptReportR\x06report\x12'\n" +
 	"\x04node\x18\x02 \x01(\v2\x13.bobbin.yarn.NodeIdR\x04node\x12\x1b\n" +
@@ -813,7 +1006,22 @@ const file_store_store_proto_rawDesc = "" +
 	"\n" +
 	"partitions\x18\x01 \x03(\v2\x16.bobbin.yarn.NodeLabelR\n" +
 	"partitions\x121\n" +
-	"\x05nodes\x18\x02 \x03(\v2\x1b.bobbin.yarn.NodeIdToLabelsR\x05nodesB;Z9github.com/bobbin-cluster/bobbin/internal/manager/storepbb\x06proto3"
+	"\x05nodes\x18\x02 \x03(\v2\x1b.bobbin.yarn.NodeIdToLabelsR\x05nodes\"\xaf\x01\n" +
+	"\x06Roster\x12\x18\n" +
+	"\ainclude\x18\x01 \x03(\fR\ainclude\x121\n" +
+	"\aexclude\x18\x02 \x03(\v2\x17.bobbin.store.ExclusionR\aexclude\x12*\n" +
+	"\x06drains\x18\x03 \x03(\v2\x12.bobbin.store.TermR\x06drains\x12,\n" +
+	"\aleaving\x18\x04 \x03(\v2\x12.bobbin.store.TermR\aleaving\"R\n" +
+	"\tExclusion\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\fR\x04host\x12\"\n" +
+	"\n" +
+	"timeout_ms\x18\x02 \x01(\x03H\x00R\ttimeoutMs\x88\x01\x01B\r\n" +
+	"\v_timeout_ms\"k\n" +
+	"\x04Term\x12'\n" +
+	"\x04node\x18\x01 \x01(\v2\x13.bobbin.yarn.NodeIdR\x04node\x12\x19\n" +
+	"\bsince_ms\x18\x02 \x01(\x03R\asinceMs\x12\x1f\n" +
+	"\vdeadline_ms\x18\x03 \x01(\x03R\n" +
+	"deadlineMsB;Z9github.com/bobbin-cluster/bobbin/internal/manager/storepbb\x06proto3"
 
 var (
 	file_store_store_proto_rawDescOnce sync.Once
@@ -827,49 +1035,58 @@ func file_store_store_proto_rawDescGZIP() []byte {
 	return file_store_store_proto_rawDescData
 }
 
-var file_store_store_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_store_store_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_store_store_proto_goTypes = []any{
-	(*Batch)(nil),   // 0: bobbin.store.Batch
-	(*Write)(nil),   // 1: bobbin.store.Write
-	(*Reign)(nil),   // 2: bobbin.store.Reign
-	(*Keys)(nil),    // 3: bobbin.store.Keys
-	(*Key)(nil),     // 4: bobbin.store.Key
-	(*App)(nil),     // 5: bobbin.store.App
-	(*Attempt)(nil), // 6: bobbin.store.Attempt
-	(*Verdict)(nil), // 7: bobbin.store.Verdict
-	(*Usage)(nil),   // 8: bobbin.store.Usage
-	(*Node)(nil),    // 9: bobbin.store.Node
-	(*Labels)(nil),  // 10: bobbin.store.Labels
-	(*yarnpb.ApplicationSubmissionContext)(nil), // 11: bobbin.yarn.ApplicationSubmissionContext
-	(*yarnpb.NodeId)(nil),                       // 12: bobbin.yarn.NodeId
-	(*yarnpb.ApplicationAttemptReport)(nil),     // 13: bobbin.yarn.ApplicationAttemptReport
-	(*yarnpb.StringLongMap)(nil),                // 14: bobbin.yarn.StringLongMap
-	(*yarnpb.NodeLabel)(nil),                    // 15: bobbin.yarn.NodeLabel
-	(*yarnpb.NodeIdToLabels)(nil),               // 16: bobbin.yarn.NodeIdToLabels
+	(*Batch)(nil),     // 0: bobbin.store.Batch
+	(*Write)(nil),     // 1: bobbin.store.Write
+	(*Reign)(nil),     // 2: bobbin.store.Reign
+	(*Keys)(nil),      // 3: bobbin.store.Keys
+	(*Key)(nil),       // 4: bobbin.store.Key
+	(*App)(nil),       // 5: bobbin.store.App
+	(*Attempt)(nil),   // 6: bobbin.store.Attempt
+	(*Verdict)(nil),   // 7: bobbin.store.Verdict
+	(*Usage)(nil),     // 8: bobbin.store.Usage
+	(*Node)(nil),      // 9: bobbin.store.Node
+	(*Labels)(nil),    // 10: bobbin.store.Labels
+	(*Roster)(nil),    // 11: bobbin.store.Roster
+	(*Exclusion)(nil), // 12: bobbin.store.Exclusion
+	(*Term)(nil),      // 13: bobbin.store.Term
+	(*yarnpb.ApplicationSubmissionContext)(nil), // 14: bobbin.yarn.ApplicationSubmissionContext
+	(*yarnpb.NodeId)(nil),                       // 15: bobbin.yarn.NodeId
+	(*bobbinpb.Account)(nil),                    // 16: bobbin.v1.Account
+	(*yarnpb.ApplicationAttemptReport)(nil),     // 17: bobbin.yarn.ApplicationAttemptReport
+	(*yarnpb.StringLongMap)(nil),                // 18: bobbin.yarn.StringLongMap
+	(*yarnpb.NodeLabel)(nil),                    // 19: bobbin.yarn.NodeLabel
+	(*yarnpb.NodeIdToLabels)(nil),               // 20: bobbin.yarn.NodeIdToLabels
 }
 var file_store_store_proto_depIdxs = []int32{
 	1,  // 0: bobbin.store.Batch.writes:type_name -> bobbin.store.Write
 	4,  // 1: bobbin.store.Keys.master:type_name -> bobbin.store.Key
 	4,  // 2: bobbin.store.Keys.node:type_name -> bobbin.store.Key
 	4,  // 3: bobbin.store.Keys.container:type_name -> bobbin.store.Key
-	11, // 4: bobbin.store.App.submission:type_name -> bobbin.yarn.ApplicationSubmissionContext
+	14, // 4: bobbin.store.App.submission:type_name -> bobbin.yarn.ApplicationSubmissionContext
 	6,  // 5: bobbin.store.App.attempts:type_name -> bobbin.store.Attempt
 	7,  // 6: bobbin.store.App.verdict:type_name -> bobbin.store.Verdict
 	8,  // 7: bobbin.store.App.usage:type_name -> bobbin.store.Usage
-	12, // 8: bobbin.store.App.nodes:type_name -> bobbin.yarn.NodeId
-	13, // 9: bobbin.store.Attempt.report:type_name -> bobbin.yarn.ApplicationAttemptReport
-	12, // 10: bobbin.store.Attempt.node:type_name -> bobbin.yarn.NodeId
-	14, // 11: bobbin.store.Usage.millis:type_name -> bobbin.yarn.StringLongMap
-	14, // 12: bobbin.store.Usage.preempted_millis:type_name -> bobbin.yarn.StringLongMap
-	14, // 13: bobbin.store.Usage.preempted:type_name -> bobbin.yarn.StringLongMap
-	12, // 14: bobbin.store.Node.id:type_name -> bobbin.yarn.NodeId
-	15, // 15: bobbin.store.Labels.partitions:type_name -> bobbin.yarn.NodeLabel
-	16, // 16: bobbin.store.Labels.nodes:type_name -> bobbin.yarn.NodeIdToLabels
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	15, // 8: bobbin.store.App.nodes:type_name -> bobbin.yarn.NodeId
+	16, // 9: bobbin.store.App.account:type_name -> bobbin.v1.Account
+	17, // 10: bobbin.store.Attempt.report:type_name -> bobbin.yarn.ApplicationAttemptReport
+	15, // 11: bobbin.store.Attempt.node:type_name -> bobbin.yarn.NodeId
+	18, // 12: bobbin.store.Usage.millis:type_name -> bobbin.yarn.StringLongMap
+	18, // 13: bobbin.store.Usage.preempted_millis:type_name -> bobbin.yarn.StringLongMap
+	18, // 14: bobbin.store.Usage.preempted:type_name -> bobbin.yarn.StringLongMap
+	15, // 15: bobbin.store.Node.id:type_name -> bobbin.yarn.NodeId
+	19, // 16: bobbin.store.Labels.partitions:type_name -> bobbin.yarn.NodeLabel
+	20, // 17: bobbin.store.Labels.nodes:type_name -> bobbin.yarn.NodeIdToLabels
+	12, // 18: bobbin.store.Roster.exclude:type_name -> bobbin.store.Exclusion
+	13, // 19: bobbin.store.Roster.drains:type_name -> bobbin.store.Term
+	13, // 20: bobbin.store.Roster.leaving:type_name -> bobbin.store.Term
+	15, // 21: bobbin.store.Term.node:type_name -> bobbin.yarn.NodeId
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_store_store_proto_init() }
@@ -877,13 +1094,14 @@ func file_store_store_proto_init() {
 	if File_store_store_proto != nil {
 		return
 	}
+	file_store_store_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_store_store_proto_rawDesc), len(file_store_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

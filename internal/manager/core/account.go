@@ -1,0 +1,92 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/exit"
+	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+const (
+	// An account lists every container up to maxListed. Past that it keeps the
+	// masters, the first to fail, the largest and the latest.
+	maxListed                 = 256
+	listedFailures            = 32
+	listedLargest             = 32
+	listedLatest              = 64
+	maxListedDiagnosticsBytes = 1 << 10
+
+	// checkpointInterval bounds how much of an account a crash can lose.
+	checkpointInterval = time.Minute
+)
+
+// enter puts an ended container in its application's account.
+func (a *app) enter(r protocol.ContainerReport) {
+	account := &a.Account
+	r.User, r.Finished = a.User.Name, a.core.now
+	if r.Master {
+		account.Masters.Add(r)
+	} else {
+		account.Tasks.Add(r)
+	}
+	if r.Failed() && account.Masters.Failed+account.Tasks.Failed <= listedFailures {
+		r.Diagnostics = protocol.Clip(r.Diagnostics, maxListedDiagnosticsBytes)
+	} else {
+		r.Diagnostics = ""
+	}
+	if account.Listed = append(account.Listed, r); len(account.Listed) > maxListed {
+		account.Listed = notable(account.Listed)
+	}
+	if !a.checkpoint.armed() {
+		a.core.after(&a.checkpoint, checkpointInterval, a.save)
+	}
+}
+
+// notable returns, in a new slice, the containers that are most worth remembering.
+func notable(listed []protocol.ContainerReport) (kept []protocol.ContainerReport) {
+	keep := map[id.Container]bool{}
+	bySize := slices.Clone(listed)
+	slices.SortStableFunc(bySize, func(a, b protocol.ContainerReport) int {
+		return cmp.Compare(b.Used.PeakMemoryBytes, a.Used.PeakMemoryBytes)
+	})
+	for _, r := range slices.Concat(bySize[:listedLargest], listed[len(listed)-listedLatest:]) {
+		keep[r.ID] = true
+	}
+	masters, failures := 0, 0
+	for _, r := range slices.Backward(listed) {
+		if r.Master && masters < keptAttempts {
+			keep[r.ID], masters = true, masters+1
+		}
+	}
+	for _, r := range listed {
+		if r.Failed() && failures < listedFailures {
+			keep[r.ID], failures = true, failures+1
+		}
+		if keep[r.ID] {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// enter accounts for the container, unless it was taken back before it ever ran.
+func (k *container) enter(status protocol.ContainerStatus) {
+	if k.reported || status.Exit != exit.Aborted || status.Used != (protocol.Consumption{}) {
+		r := k.report()
+		r.ContainerStatus = status
+		k.app.enter(r)
+	}
+}
+
+// enterUnknown accounts for a container that an earlier manager granted, and that
+// ended before this one heard of it. That manager may have stored it already.
+func (a *app) enterUnknown(held protocol.HeldContainer, n *node) {
+	if !slices.ContainsFunc(a.Account.Listed, func(r protocol.ContainerReport) bool { return r.ID == held.ID }) {
+		a.enter(protocol.ContainerReport{
+			ContainerStatus: held.ContainerStatus, Node: n.id, HTTPPort: n.httpPort, Priority: held.Priority, Created: held.Created, Master: a.hadMaster(held.ID),
+		})
+	}
+}
