@@ -33,7 +33,7 @@ type conversation struct {
 
 // converse runs until the master has finished or cannot go on, and says which.
 func (m *Master) converse(token *yarnpb.Token) error {
-	c := conversation{Master: m, manager: m.cluster.Dial(m.cluster.Addresses.Scheduler, token), interval: heartbeatInterval}
+	c := conversation{Master: m, manager: m.cluster.DialManagers(m.cluster.Managers.Schedulers(), token), interval: heartbeatInterval}
 	defer func() { c.manager.Close() }()
 	for {
 		m.mu.Lock()
@@ -111,7 +111,7 @@ func (c *conversation) allocate(call master.Call) error {
 	}
 	if rolled := resp.GetAmRmToken(); rolled != nil {
 		c.manager.Close()
-		c.manager = c.cluster.Dial(c.cluster.Addresses.Scheduler, rolled)
+		c.manager = c.cluster.DialManagers(c.cluster.Managers.Schedulers(), rolled)
 	}
 	allocation := c.codec.DecodeAllocation(resp)
 	c.tell(func() {
@@ -119,7 +119,7 @@ func (c *conversation) allocate(call master.Call) error {
 		c.keepNodeTokens(resp.GetNmTokens())
 		c.publish(c.core.Allocated(call.Seq, allocation))
 		for _, node := range allocation.ChangedNodes {
-			if node.State == protocol.NodeLost || node.State == protocol.NodeShutdown {
+			if node.State.Gone() {
 				c.emit(NodeLost{Node: node.ID.String()})
 			}
 		}

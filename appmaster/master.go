@@ -226,7 +226,7 @@ func (m *Master) publish(events []master.Event) {
 			m.emit(Inherited{Container: c, Size: m.sizeOf(e.Container.Size)})
 		case master.Ended:
 			delete(m.grants, e.Container.ID)
-			m.emit(Ended{Container: c, Exit: Exit(e.Exit), Diagnostics: e.Reason})
+			m.emit(Ended{Container: c, Exit: Exit(e.Exit), Diagnostics: e.Reason, Used: usageOf(e.Used)})
 		case master.Doomed:
 			m.emit(Preempting{Container: c})
 		case master.Resized:

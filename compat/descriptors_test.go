@@ -43,7 +43,7 @@ func hadoopDescriptors(t *testing.T) map[string]protoreflect.Descriptor {
 	run(t, 0, java(t, "", "Descriptors", path,
 		yarn+"ApplicationClientProtocol", yarn+"ApplicationMasterProtocol", yarn+"ContainerManagementProtocol", yarn+"ResourceTracker",
 		yarn+"ResourceManagerAdministrationProtocol", yarn+"YarnSecurityTokenProtos", yarn+"MRClientProtocol",
-		ipc+"RpcHeaderProtos", ipc+"IpcConnectionContextProtos", ipc+"ProtobufRpcEngine2Protos"))
+		ipc+"RpcHeaderProtos", ipc+"IpcConnectionContextProtos", ipc+"ProtobufRpcEngine2Protos", "org.apache.hadoop.ha.proto.HAServiceProtocolProtos"))
 	data, err := os.ReadFile(path)
 	must(t, err)
 	var set descriptorpb.FileDescriptorSet

@@ -1,13 +1,16 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/manager/store"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
@@ -16,12 +19,14 @@ import (
 type Daemon struct {
 	settings Settings
 	log      *slog.Logger
+	self     conf.Manager
 	store    *store.Store
 
 	client, scheduler, tracker, admin port
 	web                               net.Listener
 
-	active atomic.Pointer[Manager] // nil while it stands by
+	role    atomic.Pointer[role]
+	started time.Time
 
 	ctx        context.Context
 	stop       context.CancelCauseFunc
@@ -29,10 +34,17 @@ type Daemon struct {
 	close      func() error
 }
 
+// role is what a daemon is until changed is closed.
+type role struct {
+	manager *Manager // nil while it stands by
+	changed chan struct{}
+}
+
 // Start opens the ports and the store, and serves until [Daemon.Close]. A manager
 // that is its cluster's only one is active when Start returns.
 func Start(settings Settings, log *slog.Logger) (*Daemon, error) {
-	d := &Daemon{settings: settings, log: log}
+	d := &Daemon{settings: settings, log: log, started: time.Now()}
+	d.role.Store(&role{changed: make(chan struct{})})
 	d.ctx, d.stop = context.WithCancelCause(context.Background())
 	d.close = sync.OnceValue(d.shutDown)
 	settings.racks.Log = log
@@ -46,13 +58,19 @@ func Start(settings Settings, log *slog.Logger) (*Daemon, error) {
 }
 
 func (d *Daemon) start() (err error) {
+	if d.self, err = d.settings.group.self(); err != nil {
+		return err
+	}
 	if err := d.listen(); err != nil {
 		return err
 	}
-	if d.store, err = store.Open(d.settings.storeDir, d.log); err != nil {
+	if d.store, err = d.openStore(); err != nil {
 		return err
 	}
-	if err := d.takeOver(); err != nil {
+	if d.settings.group.managers.Replicated() {
+		d.admin.Listener = sortPeers(d.admin.Listener, d.acceptPeer)
+		d.log.Info("standing by", "id", d.self.ID)
+	} else if err := d.takeOver(); err != nil {
 		return err
 	}
 	d.background.Go(func() { d.stop(d.reign()) })
@@ -66,7 +84,7 @@ func (d *Daemon) start() (err error) {
 func (d *Daemon) reign() error {
 	for {
 		var err error
-		if m := d.active.Load(); m == nil {
+		if m := d.role.Load().manager; m == nil {
 			err = d.takeOver()
 		} else {
 			err = d.standByAfter(m)
@@ -107,13 +125,19 @@ func (d *Daemon) standByAfter(m *Manager) error {
 
 // Active returns the manager that reigns, or a refusal if the daemon stands by.
 func (d *Daemon) Active() (*Manager, error) {
-	if m := d.active.Load(); m != nil {
-		return m, nil
+	m := d.role.Load().manager
+	if m == nil || m.term.Hold() != nil {
+		return nil, d.errStandby()
 	}
-	return nil, errStandby
+	return m, nil
 }
 
-var errStandby = protocol.Refuse(protocol.ErrStandby, "this ResourceManager is a standby")
+func (d *Daemon) errStandby() error {
+	return protocol.Refuse(protocol.ErrStandby, "the ResourceManager %s is a standby", cmp.Or(d.self.ID, d.self.Client))
+}
+
+// Started returns when the daemon started.
+func (d *Daemon) Started() time.Time { return d.started }
 
 // Done is closed when the daemon has been closed, or can no longer serve.
 func (d *Daemon) Done() <-chan struct{} { return d.ctx.Done() }
@@ -134,7 +158,7 @@ func (d *Daemon) shutDown() error {
 	d.stop(errClosed)
 	d.closePorts()
 	d.background.Wait()
-	if m := d.active.Swap(nil); m != nil {
+	if m := d.role.Load().manager; m != nil {
 		m.end()
 	}
 	if d.store == nil {

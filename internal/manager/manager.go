@@ -12,6 +12,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/manager/depot"
 	"github.com/bobbin-cluster/bobbin/internal/manager/ledger"
 	"github.com/bobbin-cluster/bobbin/internal/manager/store"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -27,6 +28,7 @@ type Manager struct {
 	ledger   *ledger.Ledger
 	keys     *ledger.Keys
 	reign    core.Reign
+	depot    *depot.Depot
 
 	ctx        context.Context // ends with the reign
 	stop       context.CancelCauseFunc
@@ -83,7 +85,12 @@ func (m *Manager) recover() error {
 		return err
 	}
 	m.core = core.New(now, m.settings.core, sched, m.reign, stored)
-	return nil
+	if !m.term.Failover {
+		if err := m.applyHostFiles(); err != nil {
+			return err
+		}
+	}
+	return m.openDepot()
 }
 
 // end refuses further steps, and stores what is pending if the term allows.

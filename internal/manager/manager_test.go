@@ -251,10 +251,10 @@ func TestListingCoversTheLiveAndTheRetired(t *testing.T) {
 
 func TestUnsafeSettingsAreRefused(t *testing.T) {
 	for want, property := range map[string]conf.Property{
-		"--insecure":      {Key: "yarn.resourcemanager.bind-host", Value: "0.0.0.0"},
-		"Kerberos":        {Key: "hadoop.security.authentication", Value: "kerberos"},
-		"set it to false": {Key: "yarn.resourcemanager.ha.enabled", Value: "true"},
-		"two heartbeats":  {Key: "yarn.nm.liveness-monitor.expiry-interval-ms", Value: "500"},
+		"--insecure":     {Key: "yarn.resourcemanager.bind-host", Value: "0.0.0.0"},
+		"Kerberos":       {Key: "hadoop.security.authentication", Value: "kerberos"},
+		"ha.rm-ids":      {Key: "yarn.resourcemanager.ha.enabled", Value: "true"},
+		"two heartbeats": {Key: "yarn.nm.liveness-monitor.expiry-interval-ms", Value: "500"},
 	} {
 		if err := newSite(t, property).start(); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), property.Key) {
 			t.Errorf("%s: got %v, want %q", property.Key, err, want)

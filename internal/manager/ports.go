@@ -6,6 +6,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/manager/ledger"
 )
 
 // port is one of the daemon's IPC ports. It outlives reigns, and so do its connections.
@@ -18,7 +19,7 @@ func (d *Daemon) ports() []*port { return []*port{&d.client, &d.scheduler, &d.tr
 
 func (d *Daemon) listen() error {
 	const prefix = "yarn.resourcemanager."
-	at := d.settings.addresses
+	at := d.self.Addresses
 	for _, port := range []struct {
 		key, address string
 		listener     *net.Listener
@@ -50,14 +51,19 @@ func (d *Daemon) listen() error {
 	return nil
 }
 
-// masterPassword has a standby say what it is. A master that heard "invalid
-// token" would give up, and not try the next manager.
+// masterPassword has a standby, whose keys may lag, refuse only as a standby. A
+// master that heard "invalid token" would give up, and not try the next manager.
 func (d *Daemon) masterPassword(identifier []byte) ([]byte, error) {
-	m, err := d.Active()
-	if err != nil {
-		return nil, err
+	m, standby := d.Active()
+	if standby == nil {
+		return m.keys.Master.MasterPassword(identifier)
 	}
-	return m.keys.Master.MasterPassword(identifier)
+	if keys, err := ledger.StandbyKeys(d.store); err == nil {
+		if password, err := keys.Master.MasterPassword(identifier); err == nil {
+			return password, nil
+		}
+	}
+	return nil, standby
 }
 
 // answerAs has a manager answer the ports' calls, or if it is nil, refuses them as a standby.
@@ -72,15 +78,16 @@ func (d *Daemon) answerAs(active *Manager) {
 				add(s)
 			}
 			if active == nil {
-				s.RefuseAll(errStandby)
+				s.RefuseAll(d.errStandby())
 			}
+			d.serveRole(s)
 		})
 	}
-	offer(d.client, m.serveClients, m.serveReports, m.serveCluster)
+	offer(d.client, m.serveClients, m.serveReports, m.serveCluster, m.serveUploads)
 	offer(d.scheduler, m.serveMasters)
-	offer(d.tracker, m.serveNodes)
-	offer(d.admin, m.serveAdmins)
-	d.active.Store(active)
+	offer(d.tracker, m.serveNodes, m.serveFiles)
+	offer(d.admin, m.serveAdmins, m.serveStore)
+	close(d.role.Swap(&role{active, make(chan struct{})}).changed)
 }
 
 func (d *Daemon) serve() {

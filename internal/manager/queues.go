@@ -12,27 +12,32 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
-// newScheduler makes the scheduler from the queue files if they are valid, and
-// otherwise from the last ones that were. An edit that a refresh refused must
-// not keep the manager from starting again.
-func (m *Manager) newScheduler() (*scheduler.Scheduler, error) {
+// queuesInForce returns what the queue files say if they are valid, and otherwise
+// the last ones that were: an edit that a refresh refused must not keep the manager
+// from starting again. A failover changes nothing, whatever this machine's files say.
+func (m *Manager) queuesInForce() (scheduler.Config, error) {
 	stored, err := m.ledger.Queues()
 	if err != nil {
-		return nil, err
+		return scheduler.Config{}, err
+	}
+	last, err := queueconf.Restore(stored)
+	usable := stored != nil && err == nil && last.Types.Equal(m.settings.types)
+	if usable && m.term.Failover {
+		return last, nil
 	}
 	config, snapshot, invalid := m.readQueues(m.settings.config)
 	switch {
 	case invalid == nil && !bytes.Equal(snapshot, stored):
-		err = m.ledger.SaveQueues(snapshot)
-	case invalid == nil:
-	case stored == nil:
-		return nil, invalid
-	default:
-		if config, err = queueconf.Restore(stored); err != nil || !config.Types.Equal(m.settings.types) {
-			return nil, invalid
-		}
+		return config, m.ledger.SaveQueues(snapshot)
+	case invalid != nil && usable:
 		m.log.Error("the queue configuration is invalid, so the last good one stays in force; mend it and run rmadmin -refreshQueues", "error", invalid)
+		return last, nil
 	}
+	return config, invalid
+}
+
+func (m *Manager) newScheduler() (*scheduler.Scheduler, error) {
+	config, err := m.queuesInForce()
 	if err != nil {
 		return nil, err
 	}

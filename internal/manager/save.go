@@ -2,8 +2,11 @@ package manager
 
 import (
 	"context"
+	"errors"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
 // commit is the saves that gathered while the store was busy with the ones
@@ -19,6 +22,7 @@ func (c *commit) wait(ctx context.Context) error {
 	if c == nil {
 		return nil
 	}
+	ipc.Park(ctx)
 	select {
 	case <-c.done:
 		return c.err
@@ -61,7 +65,7 @@ func (m *Manager) saveUntilClosed() {
 // acknowledgement then sees its result.
 func (m *Manager) store(next *commit) {
 	defer close(next.done)
-	if next.err = m.ledger.Save(next.saves); next.err != nil {
+	if next.err = m.ledger.Save(next.saves); next.err != nil && !errors.Is(next.err, protocol.ErrStandby) {
 		m.log.Error("changes could not be stored; new submissions are refused until they can", "error", next.err)
 	}
 	m.tell(func(c *core.Core) {

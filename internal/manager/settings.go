@@ -6,6 +6,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
+	"github.com/bobbin-cluster/bobbin/internal/manager/depot"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
@@ -19,14 +20,15 @@ type Settings struct {
 	// Reload reads the configuration again, for a refresh of the queues.
 	Reload func() (*conf.Config, error)
 
-	config    *conf.Config
-	addresses conf.Addresses
-	bindHost  string // replaces the host of every address, if set
-	storeDir  string
-	types     resource.Types
-	core      core.Config
-	racks     *topology.Resolver
-	groups    *groups
+	config   *conf.Config
+	group    group
+	bindHost string // replaces the host of every address, if set
+	storeDir string
+	types    resource.Types
+	core     core.Config
+	racks    *topology.Resolver
+	groups   *groups
+	files    depot.Settings
 
 	keptApps   int // finished applications in the history
 	listedApps int // of those, how many one listing returns at most
@@ -42,21 +44,25 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 	s := Settings{
 		Reload:     func() (*conf.Config, error) { return conf.Load(config.Dir()) },
 		config:     config,
-		addresses:  conf.ManagerAddresses(r),
+		group:      readGroup(r),
 		bindHost:   r.Host("yarn.resourcemanager.bind-host", ""),
-		storeDir:   r.Path("yarn.resourcemanager.fs.state-store.uri", "${hadoop.tmp.dir}/yarn/system/rmstore"),
+		storeDir:   StoreDir(r),
 		types:      conf.ResourceTypes(r),
 		core:       readCoreConfig(r),
 		racks:      topology.Load(r),
 		groups:     loadGroups(r),
+		files:      depot.ReadSettings(r),
 		keptApps:   int(r.Int("yarn.resourcemanager.state-store.max-completed-applications", 100_000, 0, math.MaxInt32)),
 		listedApps: int(r.Int("yarn.resourcemanager.max-completed-applications", 1000, 0, math.MaxInt32)),
 		launchWait: remote.NodeRetryPolicy(r).MaxWait,
 	}
-	if key := "yarn.resourcemanager.ha.enabled"; r.Bool(key, false) {
-		r.Fail(key, "several managers would each run a cluster of their own: set it to false, and start one")
-	}
+	readHostFiles(r) // for its errors; they are read anew at each use
 	return s, r.Err()
+}
+
+// StoreDir returns the folder of the manager's store.
+func StoreDir(r *conf.Reader) string {
+	return r.Path("yarn.resourcemanager.fs.state-store.uri", "${hadoop.tmp.dir}/yarn/system/rmstore")
 }
 
 func readCoreConfig(r *conf.Reader) core.Config {
@@ -83,5 +89,6 @@ func readCoreConfig(r *conf.Reader) core.Config {
 	if c.NodeExpiry <= c.HeartbeatInterval {
 		r.Fail(expiryKey, "every node would be lost between two heartbeats: make it longer than %s (%v)", heartbeatKey, c.HeartbeatInterval)
 	}
+	readLimits(r, &c)
 	return c
 }

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 )
 
@@ -22,7 +23,8 @@ func (m *Manager) step(input func(*core.Core) error) (saving *commit, err error)
 	}()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.ctx.Err() != nil {
+	// Nothing is granted, or even reported, once another manager may have taken over.
+	if m.term.Hold() != nil || m.ctx.Err() != nil {
 		return nil, errClosed
 	}
 	defer func() {
@@ -140,6 +142,7 @@ func await[K comparable](ctx context.Context, m *Manager, b bells[K], key K, wai
 		if bell == nil {
 			return err == nil, err
 		}
+		ipc.Park(ctx)
 		select {
 		case <-bell:
 		case <-timeout.C:

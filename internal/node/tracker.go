@@ -22,6 +22,11 @@ type doorbell struct{ welcomed, answered signal }
 
 // track sends the core's calls to the manager, one at a time, until the node ends.
 func (n *Node) track(bell *doorbell) {
+	fence, err := openFence(n.settings.RecoveryDir)
+	if err != nil {
+		go n.close(err)
+		return
+	}
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for away := false; n.ctx.Err() == nil; {
@@ -35,9 +40,9 @@ func (n *Node) track(bell *doorbell) {
 			go n.close(dismissal)
 			return
 		case due:
-			err := n.send(call, bell)
+			err := n.send(call, bell, fence)
 			if err != nil && !away && n.ctx.Err() == nil {
-				n.log.Warn("the ResourceManager does not answer; containers run on, and the node keeps trying", "address", n.settings.Manager, "error", err)
+				n.log.Warn("the ResourceManager does not answer; containers run on, and the node keeps trying", "error", err)
 			}
 			if away = err != nil; away {
 				n.tell(func(now time.Time) { n.core.Failed(now, call.Serial) })
@@ -54,14 +59,14 @@ func (n *Node) track(bell *doorbell) {
 	}
 }
 
-func (n *Node) send(call core.Call, bell *doorbell) error {
+func (n *Node) send(call core.Call, bell *doorbell, fence *fence) error {
 	ctx, cancel := context.WithTimeout(n.ctx, callTimeout)
 	defer cancel()
 	switch {
 	case call.Register != nil:
-		return n.register(ctx, call, bell)
+		return n.register(ctx, call, bell, fence)
 	case call.Heartbeat != nil:
-		return n.heartbeat(ctx, call, bell)
+		return n.heartbeat(ctx, call, bell, fence)
 	}
 	_, err := rpc.UnRegisterNodeManager.Call(ctx, n.manager, &yarnpb.UnRegisterNodeManagerRequest{NodeId: wire.EncodeNode(n.id)})
 	if err == nil {
@@ -70,19 +75,26 @@ func (n *Node) send(call core.Call, bell *doorbell) error {
 	return err
 }
 
-func (n *Node) register(ctx context.Context, call core.Call, bell *doorbell) error {
+func (n *Node) register(ctx context.Context, call core.Call, bell *doorbell, fence *fence) error {
+	fence.welcomed = n.manager.Failovers()
 	answer, err := rpc.RegisterNodeManager.Call(ctx, n.manager, n.codec.EncodeRegistration(*call.Register))
 	if err != nil {
 		return err
 	}
+	welcome := wire.DecodeWelcome(answer)
+	if err := fence.admit(welcome); err != nil {
+		return err
+	}
+	if err := fence.raise(welcome.Lease); err != nil {
+		n.log.Warn("the node's lease could not be saved, so a restart would forget it", "error", err)
+	}
 	n.nodeKeys.Add(token.DecodeKey(answer.GetNmTokenMasterKey()))
 	n.containerKeys.Add(token.DecodeKey(answer.GetContainerTokenMasterKey()))
-	welcome := wire.DecodeWelcome(answer)
 	n.tell(func(now time.Time) { n.core.Welcomed(now, call.Serial, welcome) })
 	if welcome.Action == protocol.Shutdown {
 		return nil
 	}
-	n.log.Info("registered with the ResourceManager", "address", n.settings.Manager, "containers", len(call.Register.Containers))
+	n.log.Info("registered with the ResourceManager", "containers", len(call.Register.Containers))
 	bell.welcomed.raise()
 	select {
 	case <-n.registered:
@@ -92,7 +104,7 @@ func (n *Node) register(ctx context.Context, call core.Call, bell *doorbell) err
 	return nil
 }
 
-func (n *Node) heartbeat(ctx context.Context, call core.Call, bell *doorbell) error {
+func (n *Node) heartbeat(ctx context.Context, call core.Call, bell *doorbell, fence *fence) error {
 	request := n.codec.EncodeHeartbeat(*call.Heartbeat)
 	request.LastKnownNmTokenMasterKey = &yarnpb.MasterKey{KeyId: new(n.nodeKeys.Current().ID)}
 	request.LastKnownContainerTokenMasterKey = &yarnpb.MasterKey{KeyId: new(n.containerKeys.Current().ID)}
@@ -102,7 +114,7 @@ func (n *Node) heartbeat(ctx context.Context, call core.Call, bell *doorbell) er
 	}
 	n.nodeKeys.Add(token.DecodeKey(answer.GetNmTokenMasterKey()))
 	n.containerKeys.Add(token.DecodeKey(answer.GetContainerTokenMasterKey()))
-	orders := n.codec.DecodeOrders(answer)
+	orders := fence.screen(n.manager, n.codec.DecodeOrders(answer))
 	n.tell(func(now time.Time) { n.core.Ordered(now, call.Serial, orders) })
 	if orders.Action == protocol.Proceed {
 		bell.answered.raise()

@@ -41,7 +41,7 @@ type Options struct {
 
 // Cluster is the connections to one cluster. It is safe for concurrent use.
 type Cluster struct {
-	Addresses conf.Addresses
+	Managers  conf.ManagerList
 	Retry     conf.Retry // for the manager
 	NodeRetry conf.Retry
 
@@ -69,13 +69,16 @@ func Open(options Options) (*Cluster, error) {
 	}
 	r := config.Reader()
 	c := &Cluster{
-		Addresses: conf.ManagerAddresses(r), Retry: conf.RetryPolicy(r), NodeRetry: NodeRetryPolicy(r),
+		Managers: conf.Managers(r), Retry: conf.RetryPolicy(r), NodeRetry: NodeRetryPolicy(r),
 		options: options, user: UserName(), nodes: map[id.Node]*ipc.Client{},
 	}
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
-	c.client, c.admin = c.Dial(c.Addresses.Client, nil), c.Dial(c.Addresses.Admin, nil)
+	if c.Managers.Replicated() {
+		c.Retry.Interval = min(c.Retry.Interval, time.Second) // each try is a long search already
+	}
+	c.client, c.admin = c.DialManagers(c.Managers.Clients(), nil), c.DialManagers(c.Managers.Admins(), nil)
 	c.reached.Store(options.Patient)
 	return c, nil
 }
@@ -108,7 +111,12 @@ func UserName() string {
 
 // Dial returns a connection that the caller must close.
 func (c *Cluster) Dial(address string, token *yarnpb.Token) *ipc.Client {
-	return ipc.NewClient(conf.Dialable(address), ipc.ClientOptions{User: c.user, Token: token})
+	return c.DialManagers([]string{conf.Dialable(address)}, token)
+}
+
+// DialManagers is [DialManagers] as the cluster's user.
+func (c *Cluster) DialManagers(addresses []string, token *yarnpb.Token) *ipc.Client {
+	return DialManagers(addresses, ipc.ClientOptions{User: c.user, Token: token})
 }
 
 // Close ends every connection, and the calls on them.
@@ -155,7 +163,7 @@ func (c *Cluster) Codec(ctx context.Context) (wire.Codec, error) {
 // answered or the retry policy gives up. The call must be safe to repeat.
 func Call[Req, Resp any](ctx context.Context, c *Cluster, method ipc.Method[Req, Resp], req *Req) (*Resp, error) {
 	port, backoff, timeout := c.client, Backoff{Policy: c.Retry}, CallTimeout
-	if rpc.ForAdmins(method.Protocol) {
+	if rpc.ForAdmins(method.Protocol) || method.Protocol == rpc.ListMembers.Protocol {
 		port = c.admin
 	}
 	reached := c.reached.Load()

@@ -27,9 +27,13 @@ type clusterInfo struct {
 	HAZooKeeperConnectionState    string `json:"haZooKeeperConnectionState"`
 }
 
-func (s api) info(*http.Request) (infoBody, error) {
+func (s *Server) info(*http.Request) (infoBody, error) {
+	started, haState := s.daemon.Started().UnixMilli(), "STANDBY"
+	if m, err := s.daemon.Active(); err == nil {
+		started, haState = m.Started(), "ACTIVE"
+	}
 	return infoBody{clusterInfo{
-		ID: s.manager.Started(), StartedOn: s.manager.Started(), State: "STARTED", HAState: "ACTIVE", RMStateStoreName: "raft",
+		ID: started, StartedOn: started, State: "STARTED", HAState: haState, RMStateStoreName: "raft",
 		ResourceManagerVersion: wire.Version, ResourceManagerBuildVersion: wire.Version,
 		HadoopVersion: wire.Version, HadoopBuildVersion: wire.Version,
 		HAZooKeeperConnectionState: "Bobbin uses no ZooKeeper.",
@@ -96,8 +100,9 @@ func (s api) metrics(*http.Request) (metricsBody, error) {
 
 		ContainersAllocated: m.Containers, ContainersReserved: m.ReservedContainers, ContainersPending: m.PendingContainers,
 
-		TotalNodes:  m.ActiveNodes + m.LostNodes + m.UnhealthyNodes + m.ShutdownNodes,
+		TotalNodes:  m.ActiveNodes + m.LostNodes + m.UnhealthyNodes + m.ShutdownNodes + m.DecommissioningNodes + m.DecommissionedNodes,
 		ActiveNodes: m.ActiveNodes, LostNodes: m.LostNodes, UnhealthyNodes: m.UnhealthyNodes, ShutdownNodes: m.ShutdownNodes,
+		DecommissioningNodes: m.DecommissioningNodes, DecommissionedNodes: m.DecommissionedNodes,
 	}}, err
 }
 

@@ -58,18 +58,27 @@ func (s *Server) Close() error {
 func (s *Server) routes() http.Handler {
 	const root = "/ws/v1/cluster"
 	mux := http.NewServeMux()
-	route := func(method, path string, h http.Handler) {
+	always := func(method, path string, h http.Handler) {
 		mux.Handle(method+" "+path, h)
 		mux.Handle(method+" "+path+"/{$}", h) // scripts often end a path with a slash
 	}
-	route(http.MethodGet, root, active(s, api.info))
-	route(http.MethodGet, root+"/info", active(s, api.info))
+	route := func(method, path string, h http.Handler) { always(method, path, s.whileActive(h)) }
+	always(http.MethodGet, root, rest(s.info))
+	always(http.MethodGet, root+"/info", rest(s.info))
+	always(http.MethodGet, "/isActive", http.HandlerFunc(s.isActive))
 	route(http.MethodGet, root+"/metrics", active(s, api.metrics))
 	route(http.MethodGet, root+"/apps", active(s, api.apps))
 	route(http.MethodGet, root+"/apps/{id}", active(s, api.app))
 	route(http.MethodPost, root+"/apps/new-application", active(s, api.newApplication))
 	mux.Handle("GET /{$}", http.RedirectHandler(root+"/apps", http.StatusFound))
-	return mux
+	// A standby redirects even what it has no route for.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := mux.Handler(r); pattern == "" {
+			s.whileActive(mux).ServeHTTP(w, r)
+		} else {
+			mux.ServeHTTP(w, r)
+		}
+	})
 }
 
 // active serves what the active manager answers.
@@ -114,6 +123,8 @@ func describe(err error) (int, failure) {
 	switch {
 	case errors.Is(err, protocol.ErrUnknownApp):
 		status, pkg, class = http.StatusNotFound, "org.apache.hadoop.yarn.webapp.", "NotFoundException"
+	case errors.Is(err, protocol.ErrStandby):
+		status, pkg, class = http.StatusServiceUnavailable, "org.apache.hadoop.ipc.", "StandbyException"
 	case errors.Is(err, protocol.ErrInvalid):
 		status, pkg, class = http.StatusBadRequest, "org.apache.hadoop.yarn.webapp.", "BadRequestException"
 	}

@@ -1,48 +1,12 @@
 package conf
 
 import (
-	"net"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
-
-// Addresses are the manager's ports, each as host:port.
-type Addresses struct {
-	Client, Scheduler, Tracker, Admin, Web string
-}
-
-// ManagerAddresses returns where the manager listens. Of the several that a
-// file for high availability names, it takes yarn.resourcemanager.ha.id, or else the first.
-func ManagerAddresses(r *Reader) Addresses {
-	const prefix = "yarn.resourcemanager."
-	host, suffix := r.Host(prefix+"hostname", loopback), ""
-	if r.Bool(prefix+"ha.enabled", false) {
-		ids := r.Strings(prefix + "ha.rm-ids")
-		if len(ids) == 0 {
-			r.Fail(prefix+"ha.enabled", "needs the list of managers in %sha.rm-ids", prefix)
-		} else {
-			own := r.String(prefix+"ha.id", ids[0])
-			if !slices.Contains(ids, own) {
-				r.Fail(prefix+"ha.id", "is not listed in %sha.rm-ids", prefix)
-			}
-			suffix = "." + own
-			host = r.Host(prefix+"hostname"+suffix, host)
-		}
-	}
-	address := func(name, port string) string {
-		return r.Address(prefix+name+suffix, net.JoinHostPort(host, port))
-	}
-	return Addresses{
-		Client:    address("address", "8032"),
-		Scheduler: address("scheduler.address", "8030"),
-		Tracker:   address("resource-tracker.address", "8031"),
-		Admin:     address("admin.address", "8033"),
-		Web:       address("webapp.address", "8088"),
-	}
-}
 
 // Retry says how to wait for a manager that does not answer.
 type Retry struct {

@@ -44,6 +44,8 @@ type Client struct {
 	dialing chan struct{} // a lock that a caller can give up waiting for
 	conn    atomic.Pointer[clientConn]
 	readers sync.WaitGroup
+
+	failover *failover // if set, it makes the calls
 }
 
 // NewClient returns a client of the server at host:port.
@@ -57,16 +59,20 @@ func NewClient(address string, options ClientOptions) *Client {
 // Close ends the connection. Calls under way, and later ones, fail with [ErrClosed].
 func (c *Client) Close() error {
 	c.stop(ErrClosed)
+	if c.failover != nil {
+		c.failover.close()
+	}
 	c.dialing <- struct{}{}
 	defer func() { <-c.dialing }()
-	if conn := c.conn.Load(); conn != nil {
-		conn.end(ErrClosed)
-	}
+	c.hangUp(ErrClosed)
 	c.readers.Wait()
 	return nil
 }
 
 func (c *Client) call(ctx context.Context, protocol, method string, req, resp proto.Message) error {
+	if c.failover != nil {
+		return c.failover.call(ctx, protocol, method, req, resp)
+	}
 	conn, err := c.connect(ctx, protocol)
 	if err != nil {
 		return fmt.Errorf("connect to %s: %w", c.address, err)

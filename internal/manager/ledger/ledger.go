@@ -8,15 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
-	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/manager/store"
-	"github.com/bobbin-cluster/bobbin/internal/manager/storepb"
 )
 
 const (
@@ -61,20 +58,6 @@ func Open(dir string, codec wire.Codec, keep int, log *slog.Logger) (*Ledger, er
 
 // Close closes the ledger's store.
 func (l *Ledger) Close() error { return l.store.Close() }
-
-// BeginReign stores that a new manager has taken over, and returns its numbers.
-func (l *Ledger) BeginReign(now time.Time) (core.Reign, error) {
-	last := &storepb.Reign{}
-	found, err := l.get(clusterTable, reignKey, last)
-	if err != nil {
-		return core.Reign{}, err
-	}
-	reign := core.Reign{Cluster: max(now.UnixMilli(), last.GetClusterTimestamp()+1)}
-	if found {
-		reign.Epoch = last.GetEpoch() + 1
-	}
-	return reign, l.put(clusterTable, reignKey, &storepb.Reign{Epoch: reign.Epoch, ClusterTimestamp: reign.Cluster})
-}
 
 // Queues returns the last good queue configuration, or nil.
 func (l *Ledger) Queues() ([]byte, error) { return l.store.Get(clusterTable, queuesKey) }

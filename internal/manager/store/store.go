@@ -1,5 +1,5 @@
 // Package store keeps the manager's durable state: a few ordered tables, changed
-// only through a Raft log.
+// only through a Raft log, which one manager keeps alone or several replicate.
 //
 // A folder holds the log (raft.db), its snapshots, and the tables (state.db).
 // Only the log is synced on a commit. The tables catch up in larger steps, and
@@ -7,20 +7,17 @@
 package store
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
+	"net"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
-	"google.golang.org/protobuf/proto"
-
-	"github.com/bobbin-cluster/bobbin/internal/manager/storepb"
 )
 
 // Table names a set of keys.
@@ -32,74 +29,91 @@ type Write struct {
 	Key, Value []byte
 }
 
+// Group is the managers that replicate a store, as one of them sees it.
+type Group struct {
+	Cluster string // managers of different clusters do not talk
+	Self    string
+	Peers   []Peer // Self too
+	// Timeout is how long a silent leader is waited for, and so how long a leader
+	// may act after it was last heard.
+	Timeout time.Duration
+	// Dial connects to a peer, which hands its end to [Store.Serve].
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+}
+
+// Peer is a manager that the configuration names.
+type Peer struct{ Name, Address string }
+
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
-	tables *tables
-	log    *raftboltdb.BoltStore
-	raft   *raft.Raft
+	*folder
+	log   *slog.Logger
+	raft  *raft.Raft
+	peers *peers // nil if it is alone
+
+	ctx        context.Context // ends with Close
+	stop       context.CancelCauseFunc
+	background sync.WaitGroup
+
+	term     atomic.Pointer[Term] // the latest
+	seasoned atomic.Bool          // somebody has led since it was opened
+	handing  sync.Mutex           // no term begins during a handover
+	changing sync.Mutex           // one change of members at a time
 }
 
-const (
-	member = "manager"
-	// patience bounds the waits for leadership and for a place in Raft's queue.
-	patience = 30 * time.Second
-)
+// patience bounds the waits for a lone member's election, and for a commit.
+const patience = 30 * time.Second
 
-// Open opens the store in dir, making it if there is none, and returns once it
-// holds everything that was ever committed.
-func Open(dir string, log *slog.Logger) (_ *Store, err error) {
-	if err := checkFormat(dir); err != nil {
-		return nil, err
-	}
-	s := &Store{}
-	defer func() {
-		if err != nil {
-			err = errors.Join(fmt.Errorf("opening the manager's store in %s: %w", dir, err), s.Close())
-		}
-	}()
-	if s.tables, err = openTables(filepath.Join(dir, "state.db")); err != nil {
-		return nil, err
-	}
-	if s.log, err = raftboltdb.New(raftboltdb.Options{Path: filepath.Join(dir, "raft.db"), BoltOptions: boltOptions()}); err != nil {
-		return nil, err
-	}
-	if err := s.lead(dir, log); err != nil {
-		return nil, err
-	}
-	return s, s.tables.fault()
+var errClosed = errors.New("the manager's store is closed")
+
+// Open opens a store that has no other member, making it if dir holds none. It
+// returns once the store holds everything that was ever committed.
+func Open(dir string, log *slog.Logger) (*Store, error) {
+	return open(dir, log, (*Store).startAlone)
 }
 
-func boltOptions() *bbolt.Options {
-	return &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType}
+// Join opens one member of a replicated store. If dir holds none, the member
+// founds a store with the others, or waits for their leader to admit it.
+func Join(dir string, group Group, log *slog.Logger) (*Store, error) {
+	return open(dir, log, func(s *Store) error { return s.startAmong(group) })
 }
 
-// lead starts Raft with this store as its only member, and waits until it has
-// won its election and applied its log.
-func (s *Store) lead(dir string, log *slog.Logger) error {
-	config := raft.DefaultConfig()
-	config.LocalID = member
-	config.Logger = hclog.FromStandardLogger(slog.NewLogLogger(log.Handler(), slog.LevelError), &hclog.LoggerOptions{Name: "raft", Level: hclog.Error})
-	config.NoSnapshotRestoreOnStart = true // the tables are on disk already
-	config.BatchApplyCh = true
-	config.SnapshotThreshold, config.TrailingLogs = 16<<10, 1<<10
-
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, 1, config.Logger)
+func open(dir string, log *slog.Logger, start func(*Store) error) (*Store, error) {
+	f, err := openFolder(dir)
 	if err != nil {
+		return nil, err
+	}
+	s := &Store{folder: f, log: log}
+	s.ctx, s.stop = context.WithCancelCause(context.Background())
+	if err := start(s); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the manager's store in %s: %w", dir, err), s.Close())
+	}
+	s.background.Go(s.compact)
+	return s, nil
+}
+
+func (s *Store) raftConfig() *raft.Config {
+	config := raft.DefaultConfig()
+	config.LocalID = s.disk
+	config.Logger = hclog.FromStandardLogger(slog.NewLogLogger(s.log.Handler(), slog.LevelError), &hclog.LoggerOptions{Name: "raft", Level: hclog.Error})
+	config.NoSnapshotRestoreOnStart = true // the tables are on disk already
+	config.ShutdownOnRemove = false
+	config.SnapshotThreshold, config.TrailingLogs, config.MaxAppendEntries = 16<<10, 256, 32
+	return config
+}
+
+// startAlone waits until the only member has won its election and applied its log.
+func (s *Store) startAlone() (err error) {
+	config := s.raftConfig()
+	_, transport := raft.NewInmemTransport(s.alone().Servers[0].Address)
+	if err := raft.BootstrapCluster(config, s.journal, s.journal, s.snapshots, transport, s.alone()); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
 	}
-	if err := s.tables.catchUp(snapshots); err != nil {
+	if s.raft, err = raft.NewRaft(config, s.tables, s.journal, s.journal, s.snapshots, transport); err != nil {
 		return err
 	}
-	if err := s.checkLog(snapshots); err != nil {
-		return err
-	}
-	address, transport := raft.NewInmemTransport(member)
-	members := raft.Configuration{Servers: []raft.Server{{ID: member, Address: address}}}
-	if err := raft.BootstrapCluster(config, s.log, s.log, snapshots, transport, members); err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
-		return err
-	}
-	if s.raft, err = raft.NewRaft(config, s.tables, s.log, s.log, snapshots, transport); err != nil {
-		return err
+	if voters := s.voters(); len(voters) != 1 || voters[0].ID != s.disk {
+		return errors.New("it is one copy of a replicated store: set yarn.resourcemanager.ha.enabled, or if the other managers are gone for good, run `bobbin store recover`")
 	}
 	// A lone member has nobody to wait for. Shortening its timeout makes it stand
 	// for election now, where a short one from the start would wake it for ever.
@@ -110,52 +124,60 @@ func (s *Store) lead(dir string, log *slog.Logger) error {
 	}
 	select {
 	case <-s.raft.LeaderCh():
-		return s.raft.Barrier(patience).Error()
+		if s.raft.Barrier(patience).Error() == nil {
+			return s.tables.fault()
+		}
 	case <-time.After(patience):
-		return errors.New("its log cannot be written: check that the disk has room")
 	}
+	return errors.New("its log cannot be written: check that the disk has room")
 }
 
-// checkLog refuses a log that ends before the tables do. They would take its next
-// entries for ones that they hold, and drop writes that had been acknowledged.
-func (s *Store) checkLog(snapshots raft.SnapshotStore) error {
-	last, logErr := s.log.LastIndex()
-	list, listErr := snapshots.List()
-	if len(list) > 0 {
-		last = max(last, list[0].Index)
-	}
-	if err := cmp.Or(logErr, listErr); err != nil || last >= s.tables.applied {
+func (s *Store) startAmong(group Group) (err error) {
+	config := s.raftConfig()
+	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = group.Timeout, group.Timeout, group.Timeout
+	s.peers = newPeers(s.ctx, group, s.folder, config.Logger)
+	if s.raft, err = raft.NewRaft(config, s.tables, s.journal, s.journal, s.snapshots, s.peers); err != nil {
 		return err
 	}
-	return errors.New("raft.db is missing, or is older than state.db: restore the whole folder from one backup, or name an empty one")
+	s.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
+		if news, ok := o.Data.(raft.LeaderObservation); ok && news.LeaderID != "" && news.LeaderID != s.disk {
+			s.seasoned.Store(true)
+		}
+		return false
+	}))
+	for _, server := range s.servers() {
+		if name := seatAt(server.Address).Name; server.ID == s.disk && name != "" && name != group.Self {
+			return fmt.Errorf("it belongs to the manager %s, and this is %s: give each manager a folder of its own, and never a copy of another's", name, group.Self)
+		}
+	}
+	s.background.Go(s.tend)
+	return nil
 }
 
-// Commit applies writes together, and returns once they are durable and readable.
-func (s *Store) Commit(writes []Write) error {
-	entry, err := proto.Marshal(encodeBatch(writes))
-	if err != nil {
+// compact takes a snapshot when the log has grown heavy. Raft counts only entries.
+func (s *Store) compact() {
+	for {
+		select {
+		case <-s.tables.heavy:
+			if err := await(s.ctx, s.raft.Snapshot()); err != nil && s.ctx.Err() == nil {
+				s.log.Warn("the store's log could not be compacted", "error", err)
+			}
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+// await waits for a future, which Raft may never answer once it is shutting down.
+func await(ctx context.Context, future raft.Future) error {
+	done := make(chan error, 1)
+	go func() { done <- future.Error() }()
+	select {
+	case err := <-done:
 		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	// Raft would queue the entry all the same, and never answer.
-	if s.raft.State() == raft.Shutdown {
-		return errors.New("the manager's store is closed")
-	}
-	switch err := s.raft.Apply(entry, patience).Error(); {
-	case err == nil:
-		return nil
-	case errors.Is(err, raft.ErrNotLeader): // a lone member steps down only when its log fails
-		return errors.New("the manager has not been able to write to its store since an earlier failure, which its log names (is its disk full?)")
-	default:
-		return fmt.Errorf("the manager cannot write to its store (is its disk full?): %w", err)
-	}
-}
-
-func encodeBatch(writes []Write) *storepb.Batch {
-	batch := &storepb.Batch{Version: formatVersion}
-	for _, w := range writes {
-		batch.Writes = append(batch.Writes, &storepb.Write{Table: string(w.Table), Key: w.Key, Value: w.Value})
-	}
-	return batch
 }
 
 // Get returns a key's value, or nil if it has none.
@@ -182,17 +204,17 @@ func (s *Store) ScanFrom(table Table, order Order, after []byte, visit func(key,
 	return s.tables.scan(table, order, after, visit)
 }
 
-// Close closes the store. No commit may be under way.
+// Close closes the store. A leader first hands over, to spare the others an election.
 func (s *Store) Close() error {
-	var errs []error
+	if s.peers != nil && s.raft != nil {
+		s.retire()
+	}
+	s.stop(errClosed)
+	s.journal.abandon()
+	var err error
 	if s.raft != nil {
-		errs = append(errs, s.raft.Shutdown().Error())
+		err = s.raft.Shutdown().Error()
 	}
-	if s.log != nil {
-		errs = append(errs, s.log.Close())
-	}
-	if s.tables != nil {
-		errs = append(errs, s.tables.close())
-	}
-	return errors.Join(errs...)
+	s.background.Wait()
+	return errors.Join(err, s.close())
 }

@@ -15,13 +15,15 @@ import (
 
 const table Table = "t"
 
-func open(t *testing.T, dir string) *Store {
+func openAlone(t *testing.T, dir string) *Term {
 	t.Helper()
 	s, err := Open(dir, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s
+	term, err := s.Lead(t.Context())
+	must(t, err)
+	return term
 }
 
 func must(t *testing.T, err error) {
@@ -32,14 +34,15 @@ func must(t *testing.T, err error) {
 }
 
 // crash closes a store without moving its recent writes to the tables' file.
-func crash(t *testing.T, s *Store) {
+func crash(t *testing.T, s *Term) {
 	t.Helper()
+	s.stop(errClosed)
 	must(t, s.raft.Shutdown().Error())
-	must(t, s.log.Close())
+	must(t, s.journal.Close())
 	must(t, s.tables.db.Close())
 }
 
-func wantContents(t *testing.T, s *Store, model map[string]string) {
+func wantContents(t *testing.T, s *Term, model map[string]string) {
 	t.Helper()
 	want := slices.Sorted(maps.Keys(model))
 	for _, order := range []Order{Ascending, Descending} {
@@ -68,7 +71,7 @@ func wantContents(t *testing.T, s *Store, model map[string]string) {
 
 func TestWritesSurviveEveryKindOfRestart(t *testing.T) {
 	dir, model, random := t.TempDir(), map[string]string{}, rand.New(rand.NewPCG(1, 2))
-	s := open(t, dir)
+	s := openAlone(t, dir)
 	defer func() { must(t, s.Close()) }()
 	for step := range 200 {
 		key, value := fmt.Sprint("k", random.IntN(12)), fmt.Sprint("v", step)
@@ -82,10 +85,10 @@ func TestWritesSurviveEveryKindOfRestart(t *testing.T) {
 		switch step % 50 {
 		case 9:
 			crash(t, s)
-			s = open(t, dir)
+			s = openAlone(t, dir)
 		case 19:
 			must(t, s.Close())
-			s = open(t, dir)
+			s = openAlone(t, dir)
 		case 29:
 			config := s.raft.ReloadableConfig()
 			config.TrailingLogs = 0
@@ -94,14 +97,14 @@ func TestWritesSurviveEveryKindOfRestart(t *testing.T) {
 		case 39:
 			crash(t, s)
 			must(t, os.Remove(filepath.Join(dir, "state.db")))
-			s = open(t, dir)
+			s = openAlone(t, dir)
 		}
 		wantContents(t, s, model)
 	}
 }
 
 func TestRecentWritesAreBounded(t *testing.T) {
-	s := open(t, t.TempDir())
+	s := openAlone(t, t.TempDir())
 	defer s.Close()
 	for i := range 5 {
 		must(t, s.Commit([]Write{{table, []byte{byte(i)}, bytes.Repeat([]byte{1}, flushBytes/2)}}))
@@ -129,7 +132,7 @@ func TestAnUnreadableFolderIsLeftAlone(t *testing.T) {
 
 func TestASecondManagerIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	defer open(t, dir).Close()
+	defer openAlone(t, dir).Close()
 	if _, err := Open(dir, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), "another manager is using it") {
 		t.Errorf("Open = %v", err)
 	}
@@ -137,7 +140,7 @@ func TestASecondManagerIsRefused(t *testing.T) {
 
 func TestTablesWithoutTheirLogAreRefused(t *testing.T) {
 	dir := t.TempDir()
-	s := open(t, dir)
+	s := openAlone(t, dir)
 	must(t, s.Commit([]Write{{table, []byte("k"), []byte("v")}}))
 	must(t, s.Close())
 	must(t, os.Remove(filepath.Join(dir, "raft.db")))

@@ -14,25 +14,26 @@ import (
 	"github.com/hashicorp/raft"
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
-	"google.golang.org/protobuf/proto"
-
-	"github.com/bobbin-cluster/bobbin/internal/manager/storepb"
 )
 
 // tables is Raft's state machine: a file, and in front of it the recent writes
 // that so far only the log has made durable.
 type tables struct {
-	db *bbolt.DB
+	db    *bbolt.DB
+	heavy chan struct{} // asks for a snapshot
 
 	mu          sync.Mutex
 	recent      map[Table]map[string][]byte // an empty value is a deletion
 	recentBytes int
 	applied     uint64 // the last log entry that is in recent or in db
+	allowance   int64  // how many more bytes the log may take before a snapshot
 	broken      error  // an entry could not be read, so nothing after it may be applied
 }
 
-// flushBytes is how much is gathered before it is moved to the file.
-const flushBytes = 1 << 20
+const (
+	flushBytes = 1 << 20   // how much is gathered before it is moved to the file
+	heavyBytes = 256 << 20 // how much the log may grow between snapshots, if the tables are smaller
+)
 
 // The file notes the last log entry that it holds, in a bucket that no Table can name.
 var ownBucket, appliedKey = []byte("\x00"), []byte("applied")
@@ -40,37 +41,52 @@ var ownBucket, appliedKey = []byte("\x00"), []byte("applied")
 func openTables(path string) (*tables, error) {
 	db, err := bbolt.Open(path, 0o600, boltOptions())
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, errors.New("another manager is using it")
+		return nil, errInUse
 	}
 	if err != nil {
 		return nil, err
 	}
-	t := &tables{db: db, recent: map[Table]map[string][]byte{}}
-	return t, db.View(func(tx *bbolt.Tx) error {
-		t.applied = appliedIndex(tx)
-		return nil
+	t := &tables{db: db, recent: map[Table]map[string][]byte{}, allowance: heavyBytes, heavy: make(chan struct{}, 1)}
+	return t, db.View(func(tx *bbolt.Tx) (err error) {
+		t.applied, err = appliedIndex(tx)
+		return err
 	})
 }
 
-func appliedIndex(tx *bbolt.Tx) uint64 {
-	var index uint64
-	if b := tx.Bucket(ownBucket); b != nil {
-		index, _ = binary.Uvarint(b.Get(appliedKey))
+func appliedIndex(tx *bbolt.Tx) (uint64, error) {
+	if name, _ := tx.Cursor().First(); name == nil {
+		return 0, nil
 	}
-	return index
+	value, err := lookUp(tx, ownBucket, appliedKey)
+	index, n := binary.Uvarint(value)
+	if err != nil || n <= 0 {
+		return 0, errors.New("it does not say how far it has come")
+	}
+	return index, nil
 }
 
-// Apply implements raft.FSM.
+var errLate = errors.New("a write of an earlier term came late")
+
+// Apply implements raft.FSM. It returns an error for an entry that has no effect.
 func (t *tables) Apply(entry *raft.Log) any {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if entry.Index <= t.applied || t.broken != nil {
-		return nil
+		return t.broken
 	}
-	var batch storepb.Batch
-	if err := cmp.Or(proto.Unmarshal(entry.Data, &batch), checkBatch(&batch)); err != nil {
-		t.broken = fmt.Errorf("entry %d of its log: %w", entry.Index, err)
-		return nil
+	batch, term, err := decodeEntry(entry)
+	if t.broken = err; err != nil {
+		return err
+	}
+	if term != 0 && term != entry.Term {
+		return errLate // others may have led in between
+	}
+	if t.allowance -= int64(len(entry.Data)); t.allowance < 0 {
+		t.allowance = heavyBytes
+		select {
+		case t.heavy <- struct{}{}:
+		default:
+		}
 	}
 	for _, w := range batch.GetWrites() {
 		table := Table(w.GetTable())
@@ -83,13 +99,6 @@ func (t *tables) Apply(entry *raft.Log) any {
 	if t.recentBytes >= flushBytes {
 		// A failure loses nothing: the writes stay here and in the log, and the next entry tries again.
 		_ = t.flush()
-	}
-	return nil
-}
-
-func checkBatch(batch *storepb.Batch) error {
-	if batch.GetVersion() != formatVersion {
-		return fmt.Errorf("it has format %d, but this release reads format %d", batch.GetVersion(), formatVersion)
 	}
 	return nil
 }
@@ -130,7 +139,24 @@ func put(tx *bbolt.Tx, bucket, key, value []byte) error {
 	if len(value) == 0 {
 		return b.Delete(key)
 	}
-	return b.Put(key, value)
+	return b.Put(key, seal(key, value))
+}
+
+func lookUp(tx *bbolt.Tx, bucket, key []byte) ([]byte, error) {
+	if b := tx.Bucket(bucket); b != nil {
+		if sealed := b.Get(key); sealed != nil {
+			return valueOf(key, sealed)
+		}
+	}
+	return nil, nil
+}
+
+func valueOf(key, sealed []byte) ([]byte, error) {
+	value, ok := unseal(key, sealed)
+	if !ok {
+		return nil, fmt.Errorf("%s in the manager's store is damaged (the record %.100q fails its checksum): stop the manager, %s", tablesFile, key, mendTables)
+	}
+	return value, nil
 }
 
 func (t *tables) get(table Table, key []byte) (value []byte, err error) {
@@ -139,10 +165,9 @@ func (t *tables) get(table Table, key []byte) (value []byte, err error) {
 	t.mu.Unlock()
 	if !isRecent {
 		err = t.db.View(func(tx *bbolt.Tx) error {
-			if b := tx.Bucket([]byte(table)); b != nil {
-				value = bytes.Clone(b.Get(key))
-			}
-			return nil
+			stored, err := lookUp(tx, []byte(table), key)
+			value = bytes.Clone(stored)
+			return err
 		})
 	}
 	if len(value) == 0 {
@@ -176,14 +201,17 @@ func (t *tables) scan(table Table, order Order, after []byte, visit func(key, va
 		keys = keys[1:]
 		return len(recent[key]) == 0 || visit([]byte(key), recent[key])
 	}
-	for key, value := range entries(tx.Bucket([]byte(table)), order, after) {
+	for key, sealed := range entries(tx.Bucket([]byte(table)), order, after) {
 		for len(keys) > 0 && sign*cmp.Compare(keys[0], string(key)) <= 0 {
 			if !visitRecent() {
 				return nil
 			}
 		}
-		if _, replaced := recent[string(key)]; !replaced && !visit(key, value) {
-			return nil
+		if _, replaced := recent[string(key)]; replaced {
+			continue
+		}
+		if value, err := valueOf(key, sealed); err != nil || !visit(key, value) {
+			return err
 		}
 	}
 	for len(keys) > 0 {
@@ -224,5 +252,6 @@ func entries(b *bbolt.Bucket, order Order, after []byte) iter.Seq2[[]byte, []byt
 func (t *tables) close() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return errors.Join(t.flush(), t.db.Close())
+	_ = t.flush() // the log has it all
+	return t.db.Close()
 }
