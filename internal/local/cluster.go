@@ -166,6 +166,7 @@ func (c *Cluster) startDaemons(log *slog.Logger) error {
 		if err != nil {
 			return err
 		}
+		settings.ShareMachine(i, c.Nodes)
 		n, err := node.Start(settings, log)
 		if err != nil {
 			return err
@@ -204,6 +205,9 @@ func (c *Cluster) watch(name string, d Daemon) {
 
 // Failed delivers the error of the first daemon that stops by itself.
 func (c *Cluster) Failed() <-chan error { return c.failed }
+
+// Isolation says how containers are limited and whom they run as, a sentence each.
+func (c *Cluster) Isolation() []string { return c.nodes[0].Isolation() }
 
 // WebURL returns the address of the manager's pages.
 func (c *Cluster) WebURL() string { return "http://" + address(c.ports.Web) }

@@ -90,6 +90,7 @@ func newCluster(t testing.TB) *cluster {
 	var err error
 	c.settings, err = node.LoadSettings(config)
 	nodetest.Must(t, err)
+	c.settings.Users.Switch = false // the machine knows no ada
 	t.Cleanup(func() {
 		if c.node != nil {
 			nodetest.Must(t, c.node.Shutdown())

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -10,16 +11,12 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/cgroup"
 	"github.com/bobbin-cluster/bobbin/internal/node/core"
+	"github.com/bobbin-cluster/bobbin/internal/node/disk"
 	"github.com/bobbin-cluster/bobbin/internal/node/launch"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
-)
-
-const (
-	errorTailBytes = 4 << 10
-	// exitLost is what Hadoop reports for a container whose exit code it could not learn.
-	exitLost exit.Status = 154
 )
 
 var signals = map[protocol.Signal]syscall.Signal{
@@ -32,15 +29,23 @@ type container struct {
 	id      id.Container
 	user    string
 	file    string // of the record
+	adopted bool
 	abandon context.CancelFunc
+	gauge   gauge
 	spec    *shim.Spec // from its localization to its launch
 
 	recorded sync.WaitGroup // until the first write of its record is over
 
-	mu      sync.Mutex
-	record  record
-	onDisk  bool
-	process *shim.Container // while it runs
+	mu            sync.Mutex
+	record        record
+	onDisk        bool
+	process       *shim.Container // while it runs
+	group         *cgroup.Group   // nil if it has none
+	groupReusable bool
+}
+
+func (c *container) traces() shim.Traces {
+	return shim.Traces{Mark: launch.Mark(c.record.WorkDir), Group: c.group}
 }
 
 func (n *Node) add(r record) *container {
@@ -55,30 +60,6 @@ func (n *Node) find(which id.Container) *container {
 	return n.containers[which]
 }
 
-// adopt takes over what earlier daemons left.
-func (n *Node) adopt(records []record) (err error) {
-	for app, user := range n.layout.Apps() {
-		n.core.AdoptApp(app, user)
-	}
-	for app, user := range n.shuffle.Users() { // so that a secret goes even if its folders have
-		n.core.AdoptApp(app, user)
-	}
-	for _, r := range records {
-		c := n.add(r)
-		c.onDisk = true
-		if c.process, err = n.shims.Adopt(c.file, launch.Mark(r.WorkDir)); err != nil {
-			return err
-		}
-		n.core.Adopt(r.grant(n.id), r.Verdict)
-	}
-	var spent []core.Spent
-	n.spent, spent, err = openSpentLog(n.state.dir, time.Now())
-	for _, s := range spent {
-		n.core.AdoptSpent(s)
-	}
-	return err
-}
-
 // perform begins an effect. It runs under Node.mu, and does not wait.
 func (n *Node) perform(effect core.Effect) {
 	on := func(which id.Container, do func(*container)) {
@@ -87,7 +68,7 @@ func (n *Node) perform(effect core.Effect) {
 	}
 	switch e := effect.(type) {
 	case core.Localize:
-		c := n.add(newRecord(e.Grant, n.layout.WorkDir(e.Grant.User, e.Grant.ID)))
+		c := n.add(newRecord(e.Grant))
 		c.recorded.Add(1)
 		var ctx context.Context
 		ctx, c.abandon = context.WithCancel(n.ctx)
@@ -133,29 +114,46 @@ func (n *Node) localize(ctx context.Context, c *container, e core.Localize) {
 	if err != nil {
 		err = fmt.Errorf("%v could not start on node %v: %w", c.id, n.id, err)
 	}
+	if errors.Is(err, disk.ErrNoFolder) {
+		err = core.Failure{Status: exit.DisksFailed, Cause: err}
+	}
 	n.tell(func(time.Time) { n.core.Localized(c.id, err) })
 }
 
 func (n *Node) prepare(ctx context.Context, c *container, e core.Localize) error {
-	c.mu.Lock()
-	c.onDisk = true
-	err := os.WriteFile(c.file, c.record.line(), 0o600)
-	workDir := c.record.WorkDir
-	c.mu.Unlock()
-	c.recorded.Done()
+	site, err := n.enroll(c)
 	if err != nil {
+		return err
+	}
+	if site.Owner, err = n.accounts.Lookup(c.user); err != nil {
 		return err
 	}
 	if err := n.tellServices(e.Grant, e.Launch); err != nil {
 		return err
 	}
-	fetched, err := n.fetch(ctx, e.Grant, e.Launch, workDir)
+	fetched, err := n.fetch(ctx, e.Grant, e.Launch, site.Layout.WorkDir(c.user, c.id))
 	if err != nil {
 		return err
 	}
-	spec, err := n.launcher.Prepare(e.Grant, e.Launch, fetched)
+	spec, err := n.launcher.Prepare(site, e.Grant, e.Launch, fetched)
 	spec.Record, c.spec = c.file, &spec
 	return err
+}
+
+// enroll gives a container its part of the machine, and writes its record even if there is none.
+func (n *Node) enroll(c *container) (site launch.Site, err error) {
+	defer c.recorded.Done()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if site.Layout, err = n.layout.Usable(); err == nil {
+		c.record.WorkDir = site.Layout.WorkDir(c.user, c.id)
+		err = n.equip(c)
+	}
+	if len(n.settings.GPUs) > 0 {
+		site.Env = c.record.GPUs.Env()
+	}
+	c.onDisk = true
+	return site, errors.Join(err, os.WriteFile(c.file, c.record.line(), 0o600))
 }
 
 // awaitRecord returns once a restart of the daemon could no longer lose a container without a trace.
@@ -182,53 +180,19 @@ func (c *container) start(shims *shim.Pool) (_ *shim.Container, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.record.Verdict == 0 {
-		c.process, err = shims.Start(*c.spec, launch.Mark(c.record.WorkDir))
+		c.process, err = shims.Start(*c.spec, c.traces())
 	}
 	c.spec = nil
 	return c.process, err
 }
 
 func (n *Node) await(c *container, process *shim.Container) {
+	ctx, stop := context.WithCancel(n.ctx)
+	go n.watch(ctx, c, process) // not waited for: a stuck process can block a reader of /proc
 	outcome, err := process.Wait()
-	if err != nil {
-		return // the node is closing, and the container runs on
+	if stop(); err == nil { // or else the node is closing, and the container runs on
+		n.exited(c, outcome)
 	}
-	c.mu.Lock()
-	c.process = nil
-	c.mu.Unlock()
-	n.exited(c, outcome)
-}
-
-func (n *Node) exited(c *container, o shim.Outcome) {
-	// Where the command's own code is unknown, a kill's verdict is the best there is.
-	how := core.Exit{Status: exit.Status(o.Code), Killed: o.Stopped || o.Lost || o.Dropped}
-	switch {
-	case o.Stopped:
-	case o.Lost:
-		how.Status, how.Diagnostics = exitLost, fmt.Sprintf("%v was lost: %s.", c.id, o.Problem)
-		n.log.Warn("a container's shim died", "container", c.id.String())
-	case o.Dropped:
-		how.Status, how.Diagnostics = exit.Aborted, fmt.Sprintf("%v was lost: %s.", c.id, o.Problem)
-	case o.Code < 0:
-		how.Status, how.Diagnostics = exit.Invalid, fmt.Sprintf("%v could not start on node %v: %s", c.id, n.id, o.Problem)
-	case o.Code != 0 || o.Problem != "":
-		how.Diagnostics = n.explain(c.id, o)
-	}
-	n.tell(func(time.Time) { n.core.Exited(c.id, how) })
-}
-
-func (n *Node) explain(container id.Container, o shim.Outcome) string {
-	text := fmt.Sprintf("Container exited with exit code %d", o.Code)
-	if number := o.Code - 128; number > 0 && number < 32 {
-		text += fmt.Sprintf(", which stands for signal %d (%v)", number, syscall.Signal(number))
-	}
-	if text += "."; o.Problem != "" {
-		text += " Its node " + o.Problem + "."
-	}
-	if name, tail := n.logs.LastErrors(container, errorTailBytes); tail != "" {
-		text += fmt.Sprintf(" The end of %s:\n%s", name, tail)
-	}
-	return text
 }
 
 func (c *container) ifRunning(do func(*shim.Container)) {
@@ -242,23 +206,31 @@ func (c *container) ifRunning(do func(*shim.Container)) {
 // kill records the verdict first, so that a restart in between finishes the job.
 func (n *Node) kill(c *container, verdict exit.Status) {
 	c.abandon()
-	n.amend(c, func(r *record) { r.Verdict = verdict })
-	c.ifRunning((*shim.Container).Stop)
-}
-
-func (n *Node) resize(c *container, to protocol.Grant) {
-	n.amend(c, func(r *record) {
-		if to.Version > r.Version {
-			r.Size, r.Version = to.Size, to.Version
-		}
-	})
-}
-
-func (n *Node) amend(c *container, change func(*record)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := c.record
-	if change(&c.record); c.onDisk && c.record != before {
+	if c.record.Verdict != verdict {
+		c.record.Verdict = verdict
+		n.save(c)
+	}
+	if c.process != nil {
+		c.process.Stop()
+	}
+}
+
+// resize leaves a container its GPUs, which its processes go on seeing.
+func (n *Node) resize(c *container, to protocol.Grant) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if r := &c.record; to.Version > r.Version {
+		r.Size, r.Version = to.Size, to.Version
+		n.save(c)
+		n.limit(c)
+	}
+}
+
+// save appends a container's changed record to its file. It runs under c.mu.
+func (n *Node) save(c *container) {
+	if c.onDisk {
 		n.warnOf(shim.Append(c.file, c.record.line()), "a container's record could not be updated")
 	}
 }
@@ -267,6 +239,7 @@ func (n *Node) amend(c *container, change func(*record)) {
 // tried again when the application ends.
 func (n *Node) clean(c *container) {
 	n.warnOf(n.layout.RemoveContainer(c.user, c.id), "a container's folder could not be removed")
+	n.unequip(c)
 	n.releaseFiles(c.id)
 	n.tell(func(time.Time) { n.core.Cleaned(c.id) })
 	n.endLogs(c.id)

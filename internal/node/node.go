@@ -19,8 +19,10 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node/account"
+	"github.com/bobbin-cluster/bobbin/internal/node/cgroup"
 	"github.com/bobbin-cluster/bobbin/internal/node/core"
 	"github.com/bobbin-cluster/bobbin/internal/node/disk"
+	"github.com/bobbin-cluster/bobbin/internal/node/gpu"
 	"github.com/bobbin-cluster/bobbin/internal/node/launch"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
@@ -37,14 +39,15 @@ const (
 
 // Node is a running NodeManager.
 type Node struct {
-	settings Settings
-	log      *slog.Logger
-	id       id.Node
-	httpPort int32
-	services []protocol.ServiceData // what each auxiliary service tells masters
-	codec    wire.Codec
-	layout   disk.Layout
-	accounts *account.Directory
+	settings  Settings
+	log       *slog.Logger
+	id        id.Node
+	httpPort  int32
+	services  []protocol.ServiceData // what each auxiliary service tells masters
+	codec     wire.Codec
+	layout    disk.Layout
+	accounts  *account.Directory
+	isolation []string
 
 	state    *state
 	spent    *spentLog
@@ -52,6 +55,8 @@ type Node struct {
 	health   health
 	launcher *launch.Launcher
 	shims    *shim.Pool
+	cgroups  *cgroup.Pool // nil without
+	gpus     *gpu.Pool
 	logs     logKeeper
 	shuffle  *shuffle.Server
 	manager  *ipc.Client
@@ -67,6 +72,7 @@ type Node struct {
 	mu         sync.Mutex
 	core       *core.Core
 	containers map[id.Container]*container // until they are forgotten
+	endedCPU   time.Duration               // of containers that have ended since the last measurement
 	closed     bool
 
 	poked      signal // the core may have a call to send
@@ -98,7 +104,7 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	}
 	n := &Node{
 		settings: settings, codec: wire.Codec{Types: settings.Types},
-		layout: disk.NewLayout(settings.LocalDirs, settings.LogDirs), accounts: account.NewDirectory(account.Policy{}),
+		layout: disk.NewLayout(settings.LocalDirs, settings.LogDirs), accounts: account.NewDirectory(settings.Users), gpus: gpu.NewPool(settings.GPUs),
 		containers: map[id.Container]*container{},
 		poked:      make(signal, 1), emptied: make(signal, 1),
 		registered: make(chan struct{}), done: make(chan struct{}),
@@ -129,12 +135,14 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 		return nil, err
 	}
 	n.launcher, err = launch.New(launch.Config{
-		Node: n.id, HTTPPort: n.httpPort, Services: n.services, Layout: n.layout, Home: settings.Home, ConfDir: settings.ConfDir,
-		Whitelist: settings.Whitelist, Grace: settings.Grace, PrivateDir: settings.RecoveryDir,
+		Node: n.id, HTTPPort: n.httpPort, Services: n.services, Home: settings.Home, ConfDir: settings.ConfDir,
+		Whitelist: settings.Whitelist, Grace: settings.Grace, AdminEnv: settings.AdminEnv,
 	})
 	if err != nil {
 		return nil, err
 	}
+	n.openCgroups() // before any shim starts, since it may move the daemon
+	undo = append(undo, n.closeCgroups)
 	if n.shims, err = shim.Open(filepath.Join(settings.RecoveryDir, "shims")); err != nil {
 		return nil, err
 	}
@@ -173,6 +181,9 @@ func (n *Node) begin(ports listeners) {
 		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelDebug),
 	}
 	n.log.Info("node started", "capacity", n.settings.Types.Format(n.settings.Capacity), "adopted", len(n.containers))
+	for _, sentence := range n.isolation {
+		n.log.Info(sentence)
+	}
 
 	n.tell(func(time.Time) {
 		for _, c := range n.containers {
@@ -265,6 +276,7 @@ func (n *Node) close(cause error) {
 		n.manager.Close()
 		n.shims.Close()
 		n.work.Wait()
+		n.closeCgroups()
 		n.files.Close()
 		n.logs.Close()
 		n.spent.close()

@@ -9,8 +9,12 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/node/account"
+	"github.com/bobbin-cluster/bobbin/internal/node/gpu"
+	"github.com/bobbin-cluster/bobbin/internal/node/launch"
 	"github.com/bobbin-cluster/bobbin/internal/node/machine"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
@@ -43,7 +47,8 @@ type Settings struct {
 
 	Types    resource.Types
 	Capacity resource.Vector
-	Label    *string // nil leaves the partition to the manager
+	GPUs     gpu.Devices // as many as Capacity has
+	Label    *string     // nil leaves the partition to the manager
 
 	Shuffle shuffle.Settings // its host is that of Address
 
@@ -51,13 +56,19 @@ type Settings struct {
 	RecoveryDir        string
 	ConfDir            string // containers' HADOOP_CONF_DIR, unless empty
 
-	Home            string   // containers' HOME
-	Whitelist       []string // the daemon's variables that containers inherit
+	Home            string              // containers' HOME
+	Whitelist       []string            // the daemon's variables that containers inherit
+	AdminEnv        []protocol.Variable // forced on every container
 	Grace           time.Duration
 	GrantLifetime   time.Duration
 	MeasureInterval time.Duration
 
+	Users  account.Policy
+	Limits LimitSettings
+
 	Storage *conf.Config // describes the file systems that files are fetched from
+
+	gpusDeclared bool // their number was configured, not found
 
 	files  fileSettings
 	logs   logSettings
@@ -90,16 +101,30 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		GrantLifetime:   r.Interval("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", 10*time.Minute),
 		MeasureInterval: r.Millis(prefix+"resource-monitor.interval-ms", 3*time.Second),
 
-		Storage: config,
+		AdminEnv: launch.ReadAdminEnv(config, r), Users: account.ReadPolicy(r), Storage: config,
 
 		files: readFileSettings(r), logs: readLogSettings(r), health: readHealthSettings(r),
 	}
 	s.Capacity = capacity(r, s.Types)
+	s.Limits = readLimitSettings(r, s.Capacity)
+	if i, ok := s.Types.Index(gpu.Resource); ok {
+		s.GPUs = gpu.Read(r, s.Capacity[i])
+		s.Capacity[i], s.gpusDeclared = int64(len(s.GPUs)), s.Capacity[i] > 0
+	}
 	if key := prefix + "node-labels.provider.configured-node-partition"; r.Has(key) {
 		s.Label = new(r.String(key, ""))
 	}
 	warnOfServices(r)
 	return s, r.Err()
+}
+
+// ShareMachine makes these the settings of the i-th of n nodes that one user runs on a machine.
+func (s *Settings) ShareMachine(i, n int) {
+	s.Users.Switch = false
+	if at, ok := s.Types.Index(gpu.Resource); ok {
+		s.GPUs = s.GPUs.Share(i, n, s.gpusDeclared)
+		s.Capacity[at] = int64(len(s.GPUs))
+	}
 }
 
 func folders(r *conf.Reader, key, def string) []string {

@@ -52,10 +52,12 @@ type container struct {
 	grant   protocol.Grant
 	state   state
 	verdict exit.Status // of the first kill; 0 before one
-	exit    Exit
+	exit    Exit        // before its end, only the diagnostics of one that lingers
+	used    protocol.Consumption
 
 	phantom bool // it never started here, and exists only to be reported
 	news    bool // it waits in the tracker's queue
+	stale   bool // it waits in the queue of those whose use has changed
 	told    bool // the manager has heard of its end
 }
 
@@ -94,8 +96,13 @@ func (c *container) end(Exit) {
 	}
 }
 
+func (c *container) launched() bool { return c != nil && (c.state == running || c.state == killing) }
+
 func (c *container) status() protocol.ContainerStatus {
-	s := protocol.ContainerStatus{ID: c.grant.ID, Size: c.grant.Size, Exit: exit.Invalid}
+	s := protocol.ContainerStatus{ID: c.grant.ID, Size: c.grant.Size, Exit: exit.Invalid, Used: c.used}
+	if c.launched() {
+		s.Diagnostics = c.exit.Diagnostics
+	}
 	if c.state == ended {
 		s.Ended, s.Exit, s.Diagnostics = true, c.exit.Status, c.exit.Diagnostics
 	}

@@ -7,6 +7,7 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -122,7 +123,7 @@ func (n *Core) Signal(signal protocol.ContainerSignal) error {
 	if err := signal.Signal.Check(); err != nil {
 		return err
 	}
-	if c := n.find(signal.ID); c != nil && (c.state == running || c.state == killing) {
+	if c := n.find(signal.ID); c.launched() {
 		n.emit(Signal(signal))
 	}
 	_, err := n.Status(signal.ID)
@@ -171,10 +172,30 @@ func (n *Core) Status(container id.Container) (protocol.ContainerStatus, error) 
 // Localized answers a [Localize].
 func (n *Core) Localized(container id.Container, err error) {
 	if err != nil {
-		n.fire(n.find(container), unfetched, Exit{Status: exit.Invalid, Diagnostics: err.Error()})
+		failure := Failure{Status: exit.Invalid}
+		errors.As(err, &failure)
+		n.fire(n.find(container), unfetched, Exit{Status: failure.Status, Diagnostics: err.Error()})
 		return
 	}
 	n.fire(n.find(container), fetched, Exit{})
+}
+
+// Consumed sets what a launched container has used so far. That prompts no
+// heartbeat, but rides on one that has room.
+func (n *Core) Consumed(container id.Container, used protocol.Consumption) {
+	if c := n.find(container); c.launched() && c.used != used {
+		if c.used = used; !c.stale {
+			c.stale, n.stale = true, append(n.stale, c)
+		}
+	}
+}
+
+// Lingers says why a launched container does not end although it was killed.
+func (n *Core) Lingers(container id.Container, why string) {
+	if c := n.find(container); c.launched() {
+		c.exit.Diagnostics = protocol.Clip(why, maxDiagnosticsBytes)
+		n.announce(c)
+	}
 }
 
 // Exited answers a [Launch] or a [Core.Adopt], once every process is gone.

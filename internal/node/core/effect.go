@@ -72,6 +72,14 @@ type Exit struct {
 	Killed bool
 }
 
+// Failure is an error for [Core.Localized] that ends a container with a status of its own.
+type Failure struct {
+	Status exit.Status
+	Cause  error
+}
+
+func (f Failure) Error() string { return f.Cause.Error() }
+
 // Effects returns the work that has arisen since the last call, in order.
 func (n *Core) Effects() []Effect {
 	effects := n.effects

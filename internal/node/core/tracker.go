@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
@@ -52,6 +53,7 @@ type tracker struct {
 	backoff time.Duration
 
 	news   []*container
+	stale  []*container
 	rung   bool
 	usage  protocol.NodeUsage
 	health protocol.Health
@@ -146,7 +148,23 @@ func (n *Core) heartbeat(now time.Time) *protocol.Heartbeat {
 	}
 	clear(n.news[:count])
 	n.news, n.rung = n.news[count:], false
+	n.addUse(h)
 	return h
+}
+
+// addUse adds running containers whose use has changed, as far as there is room.
+func (n *Core) addUse(h *protocol.Heartbeat) {
+	news := h.Containers
+	n.stale = slices.DeleteFunc(n.stale, func(c *container) bool {
+		if c.launched() && len(h.Containers) == MaxStatuses {
+			return false
+		}
+		if c.launched() && !slices.ContainsFunc(news, func(s protocol.ContainerStatus) bool { return s.ID == c.grant.ID }) {
+			h.Containers = append(h.Containers, c.status())
+		}
+		c.stale = false
+		return true
+	})
 }
 
 func (n *Core) awaits(serial uint64) bool { return n.pending != nil && n.pending.Serial == serial }

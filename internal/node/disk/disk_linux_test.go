@@ -76,7 +76,9 @@ func TestUsersFoldersArePrivateAndCannotBeSwapped(t *testing.T) {
 		if bob.Do(func() error { return os.Chdir(dir) }) == nil || ada.Do(func() error { return os.Rename(dir, dir+"x") }) == nil {
 			t.Errorf("%s is not safe", dir)
 		}
-		nodetest.Must(t, ada.Do(func() error { return errors.Join(os.MkdirAll(dir+"/a/b", 0o700), os.Chmod(dir+"/a", 0), os.Chmod(dir, 0)) }))
+		nodetest.Must(t, ada.Do(func() error {
+			return errors.Join(os.MkdirAll(dir+"/a/b", 0o700), os.Chmod(dir+"/a", 0), os.Chmod(dir, 0))
+		}))
 		nodetest.Must(t, RemoveOwned(dir))
 	}
 }

@@ -3,6 +3,7 @@
 package launch
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/account"
 	"github.com/bobbin-cluster/bobbin/internal/node/disk"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -45,13 +47,18 @@ type Config struct {
 	Node      id.Node
 	HTTPPort  int32
 	Services  []protocol.ServiceData // the metadata of each auxiliary service
-	Layout    disk.Layout
 	Home      string
 	ConfDir   string   // may be empty
 	Whitelist []string // the daemon's variables that containers inherit
+	AdminEnv  []protocol.Variable
 	Grace     time.Duration
-	// PrivateDir takes a copy of the daemon's binary, should its file be replaced.
-	PrivateDir string
+}
+
+// Site is one container's part of the machine.
+type Site struct {
+	Layout disk.Layout // the folders that it may use
+	Owner  *account.Account
+	Env    []string // further variables that it cannot replace
 }
 
 // Launcher prepares containers.
@@ -69,7 +76,9 @@ func New(config Config) (*Launcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Launcher{config: config, bash: bash, self: findSelf(config.PrivateDir)}
+	l := &Launcher{config: config, bash: bash, self: findSelf()}
+	// As Hadoop's scripts do. The C library's default wastes much of a JVM's container.
+	l.inherited = []string{"MALLOC_ARENA_MAX=" + cmp.Or(os.Getenv("MALLOC_ARENA_MAX"), "4")}
 	own := map[string]string{"JAVA_HOME": javaHome(), "HADOOP_CONF_DIR": config.ConfDir}
 	for _, name := range config.Whitelist {
 		if value, ok := os.LookupEnv(name); ok && own[name] == "" {
@@ -96,21 +105,16 @@ func Mark(workDir string) string {
 
 // Prepare makes a container's folders, and returns how to run it. fetched holds
 // where each of launch.Files lies. The spec's Record is left to the caller.
-func (l *Launcher) Prepare(grant protocol.Grant, launch protocol.Launch, fetched []string) (shim.Spec, error) {
-	layout := l.config.Layout
+func (l *Launcher) Prepare(site Site, grant protocol.Grant, launch protocol.Launch, fetched []string) (shim.Spec, error) {
+	layout := site.Layout
 	work, logs := layout.WorkDir(grant.User, grant.ID), layout.LogDir(grant.ID)
-	own, err := l.ownVariables(grant, work, logs)
+	own, err := l.ownVariables(site, grant, work, logs)
 	if err != nil {
 		return shim.Spec{}, err
 	}
 	script, err := l.script(launch, own, logs)
 	if err != nil {
 		return shim.Spec{}, err
-	}
-	if apps := layout.AppDirs(grant.User, grant.ID.App()); len(apps) > 1 {
-		for _, dir := range apps {
-			err = errors.Join(err, os.MkdirAll(dir, 0o750))
-		}
 	}
 	spec := shim.Spec{
 		Dir: work, Stdout: filepath.Join(logs, Stdout), Stderr: filepath.Join(logs, Stderr),
@@ -127,13 +131,26 @@ func (l *Launcher) Prepare(grant protocol.Grant, launch protocol.Launch, fetched
 	if slices.Contains(launch.Env, protocol.Variable{Name: pacedVariable, Value: "1"}) {
 		spec.WindowBytes, spec.PatienceMillis = PaceWindowBytes, pacePatience.Milliseconds()
 	}
-	return spec, errors.Join(err, mkdir(logs), furnish(work, scriptText, launch, fetched))
+	if owner := site.Owner; owner != nil {
+		spec.IDs = append([]uint32{owner.UID, owner.GID}, owner.Groups...)
+	}
+	if _, err := layout.MakeLogDir(grant.ID, site.Owner); err != nil {
+		return spec, err
+	}
+	if err := layout.MakeApp(grant.User, grant.ID.App(), site.Owner); err != nil {
+		return spec, err
+	}
+	err = site.Owner.Do(func() error { return furnish(work, scriptText, launch, fetched) })
+	if site.Owner != nil && errors.Is(err, os.ErrPermission) {
+		err = fmt.Errorf("%w: every user must be able to pass through the folders that lead there", err)
+	}
+	return spec, err
 }
 
 // ownVariables returns those that the node sets and a container cannot replace.
 // They go straight into the environment, so no shell reads a user's name.
-func (l *Launcher) ownVariables(grant protocol.Grant, work, logs string) ([]string, error) {
-	self, err := l.self.path()
+func (l *Launcher) ownVariables(site Site, grant protocol.Grant, work, logs string) ([]string, error) {
+	self, err := l.self.path(site)
 	if err != nil {
 		return nil, err
 	}
@@ -144,8 +161,8 @@ func (l *Launcher) ownVariables(grant protocol.Grant, work, logs string) ([]stri
 		"NM_HOST=" + c.Node.Host,
 		"NM_PORT=" + strconv.Itoa(int(c.Node.Port)),
 		"NM_HTTP_PORT=" + strconv.Itoa(int(c.HTTPPort)),
-		"LOCAL_DIRS=" + strings.Join(c.Layout.AppDirs(grant.User, grant.ID.App()), ","),
-		"LOCAL_USER_DIRS=" + strings.Join(c.Layout.UserDirs(grant.User), "/,") + "/",
+		"LOCAL_DIRS=" + strings.Join(site.Layout.AppDirs(grant.User, grant.ID.App()), ","),
+		"LOCAL_USER_DIRS=" + strings.Join(site.Layout.UserDirs(grant.User), "/,") + "/",
 		"LOG_DIRS=" + logs,
 		"USER=" + grant.User,
 		"LOGNAME=" + grant.User,
@@ -156,19 +173,11 @@ func (l *Launcher) ownVariables(grant protocol.Grant, work, logs string) ([]stri
 	for _, s := range c.Services {
 		own = append(own, "NM_AUX_SERVICE_"+s.Service+"="+base64.StdEncoding.EncodeToString(s.Data))
 	}
-	return own, nil
-}
-
-// mkdir is os.MkdirAll in one call where the parent exists, as it mostly does.
-func mkdir(dir string) error {
-	if os.Mkdir(dir, 0o750) == nil {
-		return nil
-	}
-	return os.MkdirAll(dir, 0o750)
+	return append(own, site.Env...), nil
 }
 
 func furnish(work string, script []byte, launch protocol.Launch, fetched []string) error {
-	if err := mkdir(work); err != nil {
+	if err := os.Mkdir(work, 0o750); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(work)

@@ -23,14 +23,16 @@ func prepare(t *testing.T, user string, launch protocol.Launch) (spec shim.Spec,
 	dir = t.TempDir()
 	l, err := New(Config{
 		Node: id.Node{Host: "worker", Port: 45454}, HTTPPort: 8042, Home: "/home/", ConfDir: "/etc/conf", Whitelist: []string{"PATH", "TZ"},
-		Layout: disk.Layout{Local: []string{dir + "/local"}, Logs: []string{dir + "/logs"}},
 	})
 	nodetest.Must(t, err)
 	var fetched []string
 	for range launch.Files {
 		fetched = append(fetched, dir)
 	}
-	spec, err = l.Prepare(protocol.Grant{ID: container, User: user}, launch, fetched)
+	layout := disk.Layout{Local: []string{dir + "/local"}, Logs: []string{dir + "/logs"}}
+	nodetest.Must(t, disk.MakeRoot(layout.Local[0]))
+	nodetest.Must(t, disk.MakeRoot(layout.Logs[0]))
+	spec, err = l.Prepare(Site{Layout: layout}, protocol.Grant{ID: container, User: user}, launch, fetched)
 	return spec, dir, err
 }
 

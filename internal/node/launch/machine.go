@@ -63,37 +63,44 @@ func javaVersion(home string) int {
 
 const runningBinary = "/proc/self/exe"
 
-// executable finds a path to the daemon's own program. That is its file, until
-// an upgrade replaces it or `go run` deletes it; then it is a copy.
+// executable finds a path to the daemon's own program. That is its file, unless an
+// upgrade has replaced it, `go run` has deleted it, or a user cannot reach it.
+// Then it is a copy in a local folder.
 type executable struct {
 	file    string
 	running os.FileInfo
-	copy    string
 
 	mu     sync.Mutex
-	copied bool
+	copied map[string]os.FileInfo
 }
 
-func findSelf(privateDir string) *executable {
-	e := &executable{copy: filepath.Join(privateDir, "bobbin")}
+func findSelf() *executable {
+	e := &executable{copied: map[string]os.FileInfo{}}
 	e.file, _ = os.Executable()
 	e.running, _ = os.Stat(runningBinary)
 	return e
 }
 
-func (e *executable) path() (string, error) {
-	if now, err := os.Stat(e.file); err == nil && os.SameFile(now, e.running) {
+func (e *executable) path(site Site) (string, error) {
+	var now os.FileInfo
+	err := site.Owner.Do(func() (err error) {
+		now, err = os.Stat(e.file)
+		return err
+	})
+	if err == nil && os.SameFile(now, e.running) && (site.Owner == nil || now.Mode()&0o005 == 0o005) {
 		return e.file, nil
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !e.copied {
-		if err := copySelf(e.copy); err != nil {
-			return "", fmt.Errorf("the node's program was replaced on disk, and keeping a copy failed: %w", err)
-		}
-		e.copied = true
+	path := filepath.Join(site.Layout.Local[0], "bobbin")
+	if now, err = os.Stat(path); err == nil && os.SameFile(now, e.copied[path]) {
+		return path, nil
 	}
-	return e.copy, nil
+	if err := copySelf(path); err != nil {
+		return "", fmt.Errorf("the node's program is out of the container's reach, and copying it failed: %w", err)
+	}
+	e.copied[path], err = os.Stat(path)
+	return path, err
 }
 
 func copySelf(to string) error {
@@ -105,11 +112,13 @@ func copySelf(to string) error {
 	// A child forked meanwhile would hold the copy open for writing, and so keep it from running.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	os.Remove(to) // containers of an earlier daemon may still run from it
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	out, err := os.Create(to + ".new") // containers of an earlier daemon may still run the old one
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
+	if err := errors.Join(err, out.Chmod(0o755), out.Close()); err != nil {
+		return errors.Join(err, os.Remove(out.Name()))
+	}
+	return os.Rename(out.Name(), to)
 }

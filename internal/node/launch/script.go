@@ -44,7 +44,7 @@ func (l *Launcher) script(launch protocol.Launch, own []string, logDir string) (
 		return script{}, errors.New("the container's command holds a zero byte")
 	}
 	var exports []protocol.Variable
-	for _, v := range launch.Env {
+	for _, v := range forced(l.config.AdminEnv, launch.Env) {
 		_, taken := lookup(own, v.Name)
 		switch {
 		case !variableName.MatchString(v.Name):

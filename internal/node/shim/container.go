@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/node/cgroup"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim/proc"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim/reaper"
 )
@@ -27,23 +28,37 @@ type Outcome struct {
 	Lost    bool // its shim died, so the code is unknown
 	Dropped bool // an earlier daemon ended before it had started it
 	Problem string
+
+	CPU          time.Duration // of all its processes
+	LargestBytes int64         // the most that any one of them had resident, mapped files included
+	Shortage     reaper.Shortage
+	Unrecorded   bool // the record could not take this outcome
+}
+
+// Traces lead to a container's processes if its shim dies.
+type Traces struct {
+	Mark  string        // an entry of its environment that no other container has
+	Group *cgroup.Group // may be nil
 }
 
 // Container is a handle on a container that a shim runs.
 type Container struct {
 	pool    *Pool
 	record  string
-	mark    string
+	traces  Traces
 	adopted bool
 
 	mu       sync.Mutex
 	shim     *shim // nil once it has ended, so that nothing reaches the shim's next container
 	stopping bool
+	remains  []proc.Process // that are being killed, since its shim died
 }
 
-// Start runs a container. mark is an entry of spec.Env that no other container
-// has, by which its processes are found if the shim dies.
-func (p *Pool) Start(spec Spec, mark string) (*Container, error) {
+// Start runs a container, in the cgroup of its traces if there is one.
+func (p *Pool) Start(spec Spec, traces Traces) (*Container, error) {
+	if traces.Group != nil {
+		spec.Cgroup = traces.Group.ForShim()
+	}
 	message := reaper.Run(spec)
 	if len(message) > reaper.MaxMessageBytes {
 		return nil, fmt.Errorf("the node's paths and variables come to %d bytes, and the limit is %d", len(message), reaper.MaxMessageBytes)
@@ -63,7 +78,7 @@ func (p *Pool) Start(spec Spec, mark string) (*Container, error) {
 			return nil, err
 		}
 		if _, err = s.conn.Write(message); err == nil {
-			return &Container{pool: p, record: spec.Record, mark: mark, shim: s}, nil
+			return &Container{pool: p, record: spec.Record, traces: traces, shim: s}, nil
 		}
 		if p.release(s, false); fresh && !p.isClosed() {
 			return nil, fmt.Errorf("a new shim died at once: %w", err)
@@ -72,8 +87,8 @@ func (p *Pool) Start(spec Spec, mark string) (*Container, error) {
 }
 
 // Adopt takes over the container of a record, in whatever state an earlier daemon left it.
-func (p *Pool) Adopt(record, mark string) (*Container, error) {
-	c := &Container{pool: p, record: record, mark: mark, adopted: true}
+func (p *Pool) Adopt(record string, traces Traces) (*Container, error) {
+	c := &Container{pool: p, record: record, traces: traces, adopted: true}
 	notes := readNotes(record)
 	if notes.outcome != nil || notes.socket == "" {
 		return c, nil
@@ -85,11 +100,46 @@ func (p *Pool) Adopt(record, mark string) (*Container, error) {
 		return nil, fmt.Errorf("reach the shim of %s: %w", record, err)
 	}
 	c.shim = &shim{name: notes.socket, conn: conn, process: notes.shim}
-	c.shim.seenTicks = measure(proc.NewTree(), notes.shim).ticks
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.all[c.shim], p.used = struct{}{}, true
+	p.all[c.shim] = struct{}{}
 	return c, nil
+}
+
+// Running reports whether a shim still runs the container.
+func (c *Container) Running() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.shim != nil
+}
+
+// Processes returns those that the container has now.
+func (c *Container) Processes() []proc.Process {
+	c.mu.Lock()
+	s, remains := c.shim, c.remains
+	c.mu.Unlock()
+	if s == nil {
+		return remains
+	}
+	var found []proc.Process
+	if c.traces.Group != nil { // which is cheaper than a walk through every thread's children
+		found = slices.DeleteFunc(c.members(), func(p proc.Process) bool { return p.PID == s.process.PID }) // it steps in to fork
+	} else if _, alive := s.process.Current(); alive {
+		found = proc.NewTree().Descendants(s.process.PID)
+	}
+	if !c.Running() {
+		return nil // they may be the next container's
+	}
+	return found
+}
+
+func (c *Container) members() (found []proc.Process) {
+	for _, pid := range c.traces.Group.Members() {
+		if p, ok := proc.Stat(pid); ok {
+			found = append(found, p)
+		}
+	}
+	return found
 }
 
 // Stop begins to end every process of the container.

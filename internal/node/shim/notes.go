@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/node/shim/proc"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim/reaper"
@@ -50,9 +51,12 @@ func readNotes(record string) (n notes) {
 }
 
 func parseOutcome(note string) *Outcome {
-	var o Outcome
-	if _, err := fmt.Sscanf(note, reaper.NoteExited+" %d %t %q", &o.Code, &o.Stopped, &o.Problem); err != nil {
+	o := Outcome{Unrecorded: strings.HasSuffix(note, reaper.Unrecorded)}
+	const indispensable = 3
+	n, _ := fmt.Sscanf(note, reaper.NoteExited+" %d %t %q %d %d %d", &o.Code, &o.Stopped, &o.Problem, &o.CPU, &o.LargestBytes, &o.Shortage)
+	if n < indispensable {
 		return nil
 	}
+	o.CPU *= time.Microsecond
 	return &o
 }

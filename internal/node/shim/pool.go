@@ -38,7 +38,6 @@ type Pool struct {
 	idle    []*shim // the most recently used is last
 	warming bool
 	closed  bool
-	used    bool // a container has run since the last Usage
 	trimmer *time.Timer
 	pending sync.WaitGroup // idle shims that are starting or exiting
 }
@@ -50,7 +49,6 @@ type shim struct {
 	child   *os.Process // nil if an earlier daemon started it
 
 	idleSince time.Time
-	seenTicks int64 // by the last Usage
 }
 
 // Open returns a pool that keeps its sockets in dir, which is the caller's alone.
@@ -162,7 +160,6 @@ func (p *Pool) acquire() (s *shim, fresh bool, err error) {
 	if p.closed {
 		return nil, false, ErrClosed
 	}
-	p.used = true
 	defer p.warm()
 	if last := len(p.idle) - 1; last >= 0 {
 		s, p.idle = p.idle[last], p.idle[:last]

@@ -3,6 +3,7 @@ package shim
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -11,20 +12,29 @@ import (
 )
 
 // killRemains ends what can still be traced to a container whose shim has died:
-// whatever is in its session (unless that is 0) or has its mark in the
-// environment, and their descendants.
+// whatever is in its cgroup or its session (unless that is 0), or has its mark
+// in the environment, and their descendants.
 func (c *Container) killRemains(session int) error {
 	known := map[int]proc.Process{} // found once, perhaps through a parent that has died since
 	for pause := time.Millisecond; !c.pool.isClosed(); pause = min(2*pause, time.Second) {
+		var remains []proc.Process
+		if group := c.traces.Group; group != nil {
+			group.Seal()
+			remains = c.members()
+		}
 		all := proc.All()
 		tree := proc.TreeOf(all)
-		var remains []proc.Process
 		for _, p := range all {
 			was, seen := known[p.PID]
-			if p.State != 'Z' && (seen && was.StartTicks == p.StartTicks || session != 0 && p.Session == session || marked(p, c.mark)) {
+			if p.State != 'Z' && (seen && was.StartTicks == p.StartTicks || session != 0 && p.Session == session || marked(p, c.traces.Mark)) {
 				remains = append(append(remains, p), tree.Descendants(p.PID)...)
 			}
 		}
+		slices.SortFunc(remains, func(p, q proc.Process) int { return p.PID - q.PID })
+		remains = slices.CompactFunc(remains, func(p, q proc.Process) bool { return p.PID == q.PID })
+		c.mu.Lock()
+		c.remains = remains
+		c.mu.Unlock()
 		if len(remains) == 0 {
 			return nil
 		}

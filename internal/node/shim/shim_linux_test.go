@@ -48,7 +48,7 @@ func begin(t *testing.T, p *Pool, script string, amend ...func(*Spec)) job {
 	}
 	nodetest.Must(t, os.WriteFile(spec.Record, nil, 0o600))
 	var err error
-	j.Container, err = p.Start(spec, "MARK="+j.dir)
+	j.Container, err = p.Start(spec, Traces{Mark: "MARK=" + j.dir})
 	nodetest.Must(t, err)
 	return j
 }
@@ -70,6 +70,10 @@ func (j job) wait() Outcome {
 	outcome, err := j.Wait()
 	nodetest.Must(j.t, err)
 	nodetest.NoSurvivors(j.t, j.dir)
+	if outcome.Code >= 0 && (outcome.CPU <= 0 || outcome.LargestBytes <= 0) {
+		j.t.Errorf("it used nothing: %+v", outcome)
+	}
+	outcome.CPU, outcome.LargestBytes = 0, 0
 	return outcome
 }
 
@@ -156,7 +160,7 @@ func TestOutcomes(t *testing.T) {
 	if o := begin(t, p, "", func(s *Spec) { s.Args[0] = "/no/shell" }).wait(); o.Code != -1 || !strings.Contains(o.Problem, "/no/shell") {
 		t.Errorf("a missing program: %+v", o)
 	}
-	if _, err := p.Start(Spec{Args: []string{"true"}, Env: []string{"USER=a\x00LD_PRELOAD=b"}}, ""); err == nil {
+	if _, err := p.Start(Spec{Args: []string{"true"}, Env: []string{"USER=a\x00LD_PRELOAD=b"}}, Traces{}); err == nil {
 		t.Error("a zero byte was let through")
 	}
 }
@@ -240,7 +244,7 @@ func TestShimThatCannotRecordAnExitIsNotReused(t *testing.T) {
 	t.Parallel()
 	p := openPool(t)
 	first := begin(t, p, `echo $PPID; until grep -q started record; do sleep 0.002; done; prlimit --pid $PPID --fsize=1; exit 3`)
-	first.expect(Outcome{Code: 3})
+	first.expect(Outcome{Code: 3, Unrecorded: true})
 	second := begin(t, p, "echo $PPID")
 	second.expect(Outcome{})
 	if nodetest.Read(t, first.path("stdout")) == nodetest.Read(t, second.path("stdout")) {
@@ -262,12 +266,12 @@ func TestAdoptionAfterTheShimDied(t *testing.T) {
 
 	second := openPoolIn(t, first.dir.Name())
 	var err error
-	j.Container, err = second.Adopt(j.record, j.mark)
+	j.Container, err = second.Adopt(j.record, j.traces)
 	if nodetest.Must(t, err); !j.wait().Lost {
 		t.Error("it was not reported lost")
 	}
 	nodetest.Must(t, os.WriteFile(j.record, []byte("{}\n"), 0o600))
-	j.Container, err = second.Adopt(j.record, j.mark)
+	j.Container, err = second.Adopt(j.record, j.traces)
 	if nodetest.Must(t, err); !j.wait().Dropped {
 		t.Error("one that never reached a shim was not reported dropped")
 	}

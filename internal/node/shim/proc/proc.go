@@ -15,18 +15,17 @@ const TicksPerSecond = 100
 type Process struct {
 	PID, Parent, Session int
 	// StartTicks tells it from a later process with the same PID.
-	StartTicks    int64
-	State         byte // as ps shows it
-	OwnTicks      int64
-	ReapedTicks   int64 // CPU time of the children that it has waited for
-	VirtualBytes  int64
-	ResidentPages int64
+	StartTicks   int64
+	State        byte // as ps shows it
+	OwnTicks     int64
+	ReapedTicks  int64 // CPU time of the children that it has waited for
+	VirtualBytes int64
 }
 
 // Stat describes a process. ok is false if there is none.
 func Stat(pid int) (p Process, ok bool) {
 	var buf [512]byte
-	text := read("/proc/"+strconv.Itoa(pid)+"/stat", buf[:0])
+	text := Read("/proc/"+strconv.Itoa(pid)+"/stat", buf[:0])
 	// The name before the last parenthesis may hold anything.
 	at := len(text) - 1
 	for at >= 0 && text[at] != ')' {
@@ -42,7 +41,7 @@ func Stat(pid int) (p Process, ok bool) {
 	}
 	return Process{
 		PID: pid, State: text[at+2], Parent: int(f[4]), Session: int(f[6]), StartTicks: f[22],
-		OwnTicks: f[14] + f[15], ReapedTicks: f[16] + f[17], VirtualBytes: f[23], ResidentPages: f[24],
+		OwnTicks: f[14] + f[15], ReapedTicks: f[16] + f[17], VirtualBytes: f[23],
 	}, true
 }
 
@@ -89,7 +88,7 @@ func listedChildren(pid int) []int {
 	tasks := "/proc/" + strconv.Itoa(pid) + "/task/"
 	for _, thread := range Numbered(tasks) {
 		var buf [256]byte
-		for _, child := range numbers(read(tasks+strconv.Itoa(thread)+"/children", buf[:0]), nil) {
+		for _, child := range numbers(Read(tasks+strconv.Itoa(thread)+"/children", buf[:0]), nil) {
 			children = append(children, int(child))
 		}
 	}
@@ -135,8 +134,8 @@ func Numbered(dir string) []int {
 	}
 }
 
-// read appends a file to buf, as far as it can be read.
-func read(path string, buf []byte) []byte {
+// Read appends a file to buf, as far as it can be read.
+func Read(path string, buf []byte) []byte {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return buf
@@ -150,6 +149,24 @@ func read(path string, buf []byte) []byte {
 		}
 		buf = buf[:len(buf)+n]
 	}
+}
+
+// Field returns the number that follows name at the start of a line, or -1.
+// With no name, it is the number that text starts with.
+func Field(text []byte, name string) int64 {
+	for at := 0; at+len(name) < len(text); at++ {
+		if (at == 0 || text[at-1] == '\n') && string(text[at:at+len(name)]) == name {
+			for at += len(name); at < len(text) && (text[at] == ' ' || text[at] == '\t'); {
+				at++
+			}
+			var n int64
+			for ; at < len(text) && '0' <= text[at] && text[at] <= '9'; at++ {
+				n = n*10 + int64(text[at]-'0')
+			}
+			return n
+		}
+	}
+	return -1
 }
 
 // numbers appends the numbers in text, each of which ends in a space or a

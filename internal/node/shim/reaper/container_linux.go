@@ -25,6 +25,9 @@ type container struct {
 
 	pid, pidfd int // of the command; 0 and -1 once it is reaped
 	code       int
+	memory     memoryWatch
+
+	cpuMicros, peakBytes int64 // of the processes that have been reaped
 
 	ending       bool
 	stopped      bool // a Stop came while the command ran
@@ -35,6 +38,7 @@ type container struct {
 // run returns once no process of the container is left and its end is recorded.
 func run(spec Spec, daemon *link) {
 	c := container{spec: spec, code: -1, pidfd: -1, outputs: [2]output{closedOutput, closedOutput}, pacedMillis: nowMillis()}
+	c.memory = memoryWatch{group: spec.Cgroup, alarm: -1}
 	if c.start() {
 		for c.reap() {
 			c.step(daemon)
@@ -43,13 +47,15 @@ func run(spec Spec, daemon *link) {
 	for i := range c.outputs {
 		c.fail("write its output", c.outputs[i].finish())
 	}
-	end := NoteExited + " " + strconv.Itoa(c.code) + " " + strconv.FormatBool(c.stopped) + " " + strconv.Quote(c.problem)
+	end := NoteExited + " " + strconv.Itoa(c.code) + " " + strconv.FormatBool(c.stopped) + " " + strconv.Quote(c.problem) +
+		" " + itoa(c.cpuMicros) + " " + itoa(c.peakBytes) + " " + itoa(int64(c.memory.shortage()))
 	if !c.note(end) {
 		// The record still names this shim, so a new daemon would take its next container for this one.
 		daemon.refuseMore()
+		end += Unrecorded
 	}
 	daemon.send(end)
-	closeAll(c.record)
+	closeAll(c.record, c.memory.alarm)
 }
 
 func (c *container) start() bool {
@@ -57,25 +63,43 @@ func (c *container) start() bool {
 	if c.record, err = syscall.Open(c.spec.Record, syscall.O_WRONLY|syscall.O_APPEND|syscall.O_CLOEXEC, 0); c.fail("open "+c.spec.Record, err) {
 		return false
 	}
-	files := []uintptr{0} // the shim's own standard input is /dev/null
-	for i, path := range [...]string{c.spec.Stdout, c.spec.Stderr} {
-		fd, err := c.outputs[i].open(path, c.spec.WindowBytes)
-		if c.fail("open "+path, err) {
-			return false
-		}
-		defer syscall.Close(fd)
-		files = append(files, uintptr(fd))
-	}
-	// With a session of its own, nothing that it sends to its group reaches anyone else.
-	c.pid, err = syscall.ForkExec(c.spec.Args[0], c.spec.Args, &syscall.ProcAttr{
-		Dir: c.spec.Dir, Env: c.spec.Env, Files: files,
-		Sys: &syscall.SysProcAttr{Setsid: true, PidFD: &c.pidfd},
-	})
-	if c.fail("run "+c.spec.Args[0]+" in "+c.spec.Dir, err) {
+	stdout, stderr := c.openOutputs()
+	defer closeAll(stdout, stderr)
+	if c.problem != "" {
 		return false
 	}
-	c.note(NoteStarted + " " + strconv.Itoa(c.pid))
-	return true
+	// With a session of its own, nothing that it sends to its group reaches anyone else.
+	attr := syscall.ProcAttr{
+		Dir: c.spec.Dir, Env: c.spec.Env, Files: []uintptr{0, uintptr(stdout), uintptr(stderr)}, // the shim's own input is /dev/null
+		Sys: &syscall.SysProcAttr{Setsid: true, PidFD: &c.pidfd},
+	}
+	if ids := c.spec.IDs; len(ids) > 0 {
+		attr.Sys.Credential = &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}
+	}
+	c.fail("enter its cgroup", c.spec.Cgroup.around(attr.Sys, func() {
+		c.pid, err = syscall.ForkExec(c.spec.Args[0], c.spec.Args, &attr)
+		c.fail("run "+c.spec.Args[0]+" in "+c.spec.Dir, err)
+	}))
+	if c.pid != 0 {
+		c.note(NoteStarted + " " + strconv.Itoa(c.pid))
+	}
+	return c.pid != 0
+}
+
+// openOutputs makes what it opens the user's, who may then open /dev/stdout again.
+// It takes nothing that the user's other processes have put there.
+func (c *container) openOutputs() (stdout, stderr int) {
+	flags := 0
+	if ids := c.spec.IDs; len(ids) > 0 {
+		flags = syscall.O_EXCL
+		setFileIDs(int(ids[0]), int(ids[1]))
+		defer setFileIDs(syscall.Geteuid(), syscall.Getegid())
+	}
+	stdout, err := c.outputs[0].open(c.spec.Stdout, flags, c.spec.WindowBytes)
+	c.fail("open "+c.spec.Stdout, err)
+	stderr, err = c.outputs[1].open(c.spec.Stderr, flags, c.spec.WindowBytes)
+	c.fail("open "+c.spec.Stderr, err)
+	return stdout, stderr
 }
 
 // fail keeps the first problem, and reports whether err is one.
@@ -97,7 +121,10 @@ func (c *container) note(line string) bool {
 func (c *container) reap() bool {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
+		var used syscall.Rusage // by it, and by all that it has waited for
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, &used)
+		c.cpuMicros += (used.Utime.Nano() + used.Stime.Nano()) / 1e3
+		c.peakBytes = max(c.peakBytes, int64(used.Maxrss)<<10) //nolint:unconvert // it has 32 bits on some machines
 		switch {
 		case err == syscall.ECHILD:
 			return false
@@ -119,14 +146,20 @@ func (c *container) step(daemon *link) {
 		c.terminate()
 	}
 	now := nowMillis()
+	if c.memory.exceeded(now) && (!c.ending || c.killAtMillis > now) {
+		c.ending, c.killAtMillis = true, now
+	}
 	if c.ending && now >= c.killAtMillis {
 		killAll()
 	}
-	watches := [...]watch{readable(daemon.fd), readable(c.pidfd), c.outputs[0].watch(c.paced(now)), c.outputs[1].watch(c.paced(now))}
+	watches := [...]watch{readable(daemon.fd), readable(c.pidfd), c.outputs[0].watch(c.paced(now)), c.outputs[1].watch(c.paced(now)), readable(c.memory.alarm)}
 	if daemon.fd < 0 {
 		watches[0] = readable(ListenerFD)
 	}
-	poll(watches[:], c.timeoutMillis(now))
+	poll(watches[:], min(c.timeoutMillis(now), c.memory.timeoutMillis(now)))
+	if watches[4].ready != 0 {
+		c.memory.hear()
+	}
 	for i := range c.outputs {
 		if watches[2+i].ready != 0 {
 			_, err := c.outputs[i].copy(c.paced(now))

@@ -35,9 +35,29 @@ const (
 	// NoteStarted is followed by the PID of the command, which leads a session.
 	NoteStarted = "started"
 	// NoteExited is followed by the exit code or -1, by whether a Stop ended the
-	// command, and by any quoted problem. No process is left by then.
+	// command, by any quoted problem, by the microseconds of CPU that all processes
+	// used, by the peak resident bytes of the largest, and by a Shortage. No process
+	// is left by then.
 	NoteExited = "exited"
+	// Unrecorded ends a note that is sent to the daemon but is not in the record.
+	Unrecorded = " unrecorded"
 )
+
+// Shortage says for lack of whose memory the kernel killed one of a container's processes.
+type Shortage int
+
+// Those that a shim tells apart. It knows of none without a cgroup.
+const (
+	NoShortage      Shortage = iota
+	OwnShortage              // the container met its limit
+	MachineShortage          // the machine did, or a cgroup above the container's
+)
+
+// Cgroup is where a container runs.
+type Cgroup struct {
+	Unified bool     // it is of version 2
+	Dirs    []string // that of the memory controller first; none for no cgroup
+}
 
 // Spec says how to run a container. No text in it holds a zero byte.
 type Spec struct {
@@ -46,6 +66,9 @@ type Spec struct {
 	Stdout, Stderr string // files to append to
 	Args, Env      []string
 	GraceMillis    int64 // from SIGTERM to SIGKILL
+	Cgroup         Cgroup
+	// IDs are the uid, the gid and the further groups to run as, or none for the shim's own.
+	IDs []uint32
 
 	// WindowBytes, unless 0, is how far each of stdout and stderr may run ahead
 	// of the last Pace. The limit lapses when none has come for PatienceMillis.
@@ -57,19 +80,33 @@ type Spec struct {
 func Run(s Spec) []byte {
 	fields := []string{
 		kindRun, s.Record, s.Dir, s.Stdout, s.Stderr,
-		itoa(s.GraceMillis), itoa(s.WindowBytes), itoa(s.PatienceMillis), strconv.Itoa(len(s.Args)),
+		itoa(s.GraceMillis), itoa(s.WindowBytes), itoa(s.PatienceMillis), strconv.FormatBool(s.Cgroup.Unified),
 	}
-	return join(append(append(fields, s.Args...), s.Env...)...)
+	var ids []string
+	for _, id := range s.IDs {
+		ids = append(ids, itoa(int64(id)))
+	}
+	for _, list := range [...][]string{s.Cgroup.Dirs, ids, s.Args, s.Env} {
+		fields = append(append(fields, strconv.Itoa(len(list))), list...)
+	}
+	return join(fields...)
 }
 
 func parseRun(f []string) Spec {
-	const fixed = 9
-	env := fixed + atoi(f[8])
-	return Spec{
+	s := Spec{
 		Record: f[1], Dir: f[2], Stdout: f[3], Stderr: f[4],
-		GraceMillis: atoi(f[5]), WindowBytes: atoi(f[6]), PatienceMillis: atoi(f[7]),
-		Args: f[fixed:env], Env: f[env:],
+		GraceMillis: atoi(f[5]), WindowBytes: atoi(f[6]), PatienceMillis: atoi(f[7]), Cgroup: Cgroup{Unified: f[8] == "true"},
 	}
+	var ids []string
+	f = f[9:]
+	for _, list := range [...]*[]string{&s.Cgroup.Dirs, &ids, &s.Args, &s.Env} {
+		end := 1 + atoi(f[0])
+		*list, f = f[1:end], f[end:]
+	}
+	for _, id := range ids {
+		s.IDs = append(s.IDs, uint32(atoi(id)))
+	}
+	return s
 }
 
 // Stop returns the message that ends all of a container's processes.

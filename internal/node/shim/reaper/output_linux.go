@@ -16,8 +16,8 @@ var closedOutput = output{pipe: -1, file: -1}
 var transfer [64 << 10]byte
 
 // open returns the descriptor to give the container.
-func (o *output) open(path string, windowBytes int64) (int, error) {
-	file, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_APPEND|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0o640)
+func (o *output) open(path string, flags int, windowBytes int64) (int, error) {
+	file, err := syscall.Open(path, flags|syscall.O_WRONLY|syscall.O_CREAT|syscall.O_APPEND|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0o640)
 	if err != nil || windowBytes == 0 {
 		return file, err
 	}

@@ -62,6 +62,9 @@ func deafen() {
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK, sigSetMask, uintptr(unsafe.Pointer(&none)), 0, sigSetBytes, 0, 0)
 }
 
+// setFileIDs changes whose rights to files this thread has.
+func setFileIDs(uid, gid int) { _, _ = syscall.Setfsgid(gid), syscall.Setfsuid(uid) }
+
 func nowMillis() int64 {
 	var t syscall.Timespec
 	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, clockMonotonic, uintptr(unsafe.Pointer(&t)), 0)
