@@ -16,6 +16,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/appmaster"
 	"github.com/bobbin-cluster/bobbin/client"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 	"github.com/bobbin-cluster/bobbin/internal/storage"
 )
 
@@ -109,6 +110,7 @@ func startBeside(t *testing.T, h *hdfsCluster, racks []string) *cluster {
 	for _, port := range []string{"address", "scheduler.address", "resource-tracker.address", "admin.address", "webapp.address"} {
 		shared[rm+port] = freeAddress()
 	}
+	maps.Copy(shared, nodetest.OneTenant())
 	daemon := func(name string, own map[string]string) string {
 		dir := t.TempDir()
 		maps.Copy(own, shared)

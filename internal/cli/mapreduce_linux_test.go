@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce/mapreducepb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -298,7 +299,7 @@ func TestMapReduceLosesANode(t *testing.T) {
 
 			shared, err := os.ReadFile(m.path(defaultDir + "/conf/yarn-site.xml"))
 			m.must(err)
-			m.write("doomed/core-site.xml", string(shared), 0o644)
+			m.write("doomed/core-site.xml", strings.Replace(string(shared), "</configuration>", nodetest.OneTenantXML()+"</configuration>", 1), 0o644)
 			const nm = "yarn.nodemanager."
 			m.writeXML("doomed/yarn-site.xml", "hadoop.tmp.dir", m.path("doomed"), nm+"resource.memory-mb", "128", nm+"webapp.address", "127.0.0.1:0")
 			m.writeXML("doomed/mapred-site.xml", "mapreduce.shuffle.port", "0")

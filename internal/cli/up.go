@@ -63,6 +63,9 @@ func up(cmd *cobra.Command, options local.Options) error {
 		}
 		return err
 	}
+	for _, sentence := range cluster.Isolation() {
+		fmt.Fprintf(cmd.ErrOrStderr(), "bobbin: %s\n", sentence)
+	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "bobbin: logging to %s; press Ctrl-C to stop\n", cluster.Dir.Path(local.LogName))
 	fmt.Fprintf(cmd.OutOrStdout(), "ready %s nodes=%d HADOOP_CONF_DIR=%s\n", cluster.WebURL(), cluster.Nodes, cluster.Dir.Conf())
 	select {

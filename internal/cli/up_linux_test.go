@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 )
 
 func TestUpRestartsOnItsFolder(t *testing.T) {
@@ -116,7 +117,7 @@ func TestSeparateDaemons(t *testing.T) {
 	w.must(err)
 	const web = "<property><name>yarn.nodemanager.webapp.address</name><value>127.0.0.1:0</value></property>" +
 		"<property><name>mapreduce.shuffle.port</name><value>0</value></property></configuration>"
-	w.write("seed/conf/yarn-site.xml", strings.NewReplacer("</configuration>", web, w.path("seed/manager"), w.path("store")).Replace(string(site)), 0o644)
+	w.write("seed/conf/yarn-site.xml", strings.NewReplacer("</configuration>", nodetest.OneTenantXML()+web, w.path("seed/manager"), w.path("store")).Replace(string(site)), 0o644)
 	w.env = append(w.env, "HADOOP_CONF_DIR=seed/conf")
 
 	manager := w.start("resourcemanager")

@@ -117,3 +117,18 @@ func OpenDir(t testing.TB) string {
 	Must(t, os.Chmod(dir, 0o755))
 	return dir
 }
+
+// OneTenant returns the configuration under which a node runs every user's
+// containers as its own user, even if that is root.
+func OneTenant() map[string]string {
+	const prefix = "yarn.nodemanager.linux-container-executor.nonsecure-mode."
+	return map[string]string{prefix + "limit-users": "true", prefix + "local-user": "root", "bobbin.nodemanager.allowed-system-users": "root"}
+}
+
+// OneTenantXML is [OneTenant] as the properties of a configuration file.
+func OneTenantXML() (properties string) {
+	for key, value := range OneTenant() {
+		properties += "<property><name>" + key + "</name><value>" + value + "</value></property>"
+	}
+	return properties
+}
