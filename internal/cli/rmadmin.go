@@ -34,7 +34,7 @@ func newRMAdmin() *cobra.Command {
 		}},
 		{name: "replaceLabelsOnNode", value: "HOST[:PORT]=[LABEL]...", help: "set or clear nodes' labels", do: replaceLabels, with: []string{"failOnUnknownNodes"}},
 		{name: "failOnUnknownNodes", help: "with -replaceLabelsOnNode: refuse a node that has not registered"},
-	}, refreshNodesOptions())...)
+	}, refreshNodesOptions(), haOptions())...)
 }
 
 // administer makes a call whose answer says nothing but that it worked.

@@ -129,7 +129,8 @@ func New(now time.Time, config Config, sched *scheduler.Scheduler, reign Reign, 
 func (c *Core) Advance(now time.Time) {
 	c.now = now
 	c.timers.fire(now)
-	c.sched.ExpectGrowth(c.nodeCounts[nodeExpected] > 0 || c.strays > 0)
+	// An ask that only a missing or drained node could hold must wait for it, and not be refused.
+	c.sched.ExpectGrowth(c.nodeCounts[nodeExpected] > 0 || c.strays > 0 || len(c.roster.Drains) > 0 || c.shownCounts[protocol.NodeDecommissioning] > 0)
 }
 
 // Drain ends a step. It schedules, and returns the effects of the step in the

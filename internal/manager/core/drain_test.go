@@ -138,6 +138,15 @@ func TestANodeThatIsLostWhileDrainingStaysOutOfService(t *testing.T) {
 	wantEqual(r, r.allocate(master, protocol.Allocate{Asks: want(1, 1024)}).Granted)
 }
 
+func TestAnAskThatOnlyADrainedNodeCouldHoldWaitsForIt(t *testing.T) {
+	r, master, worker := spread(t)
+	r.drain(worker.Node, time.Hour)
+	wantEqual(r, r.allocate(master, protocol.Allocate{Asks: want(1, 2048)}).Granted)
+	r.must(r.ResumeNodes(alice, worker.Node))
+	r.settle()
+	r.wantUsed(4096)
+}
+
 func TestOnlyAnAdministratorDrainsAndOnlyAKnownNode(t *testing.T) {
 	r := newRig(t, func(c *Config, _ *scheduler.Config) { c.Admins = scheduler.ParseACL("alice") })
 	a := r.join("a", 1024)

@@ -172,11 +172,3 @@ func (l *Ledger) dropOldest(drop func(dropped int, place []byte) bool) error {
 	l.retired = max(l.retired-dropped, -1)
 	return nil
 }
-
-// History visits every retired application, the latest to finish first, until visit returns false.
-func (l *Ledger) History(visit func(core.Record) bool) error {
-	return l.store.Scan(historyTable, store.Descending, func(_, value []byte) bool {
-		record, err := l.decodeApp(value)
-		return err != nil || visit(record)
-	})
-}

@@ -99,9 +99,7 @@ func TestTheHistoryKeepsTheLastToFinish(t *testing.T) {
 		r.Verdict = core.Verdict{State: protocol.AppKilled, Finished: start.Add(time.Duration(i) * time.Second)}
 		must(t, l.Save([]core.Save{core.SaveApp{Record: r, Retire: true}}))
 	}
-	var listed []int32
-	must(t, l.History(func(r core.Record) bool { listed = append(listed, r.Submission.ID.Seq); return true }))
-	if diff := cmp.Diff([]int32{1, 5, 4}, listed); diff != "" {
+	if diff := cmp.Diff([]int32{1, 5, 4}, listed(t, l, Filter{}, Place{})); diff != "" {
 		t.Error(diff)
 	}
 	for seq, want := range map[int32]bool{1: true, 3: false} {

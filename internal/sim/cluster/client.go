@@ -33,6 +33,7 @@ type client struct {
 	verdict   protocol.AppReport // the first end that anybody was told of
 	seenEnd   bool
 	successes int // tasks that really ran to a good end
+	heard     int // of those, how many a master was told of
 }
 
 func newClient(w *world) *client {
@@ -143,6 +144,9 @@ func (c *client) settled() error {
 	record, retired := c.manager.disk.history[c.submission.ID]
 	if !c.seenEnd || !retired {
 		return fmt.Errorf("%v has not ended", c.submission.ID)
+	}
+	if account := record.Account; !account.Partial && account.Tasks.Containers < int64(c.heard) {
+		c.violated("its masters heard of %d tasks of %v that succeeded, but its account has %d", c.heard, c.submission.ID, account.Tasks.Containers)
 	}
 	c.acknowledged(record.Verdict.State, record.Verdict.Outcome)
 	return nil

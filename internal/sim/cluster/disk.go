@@ -15,6 +15,7 @@ type disk struct {
 	apps      map[id.App]core.Record
 	history   map[id.App]core.Record
 	nodes     map[id.Node]core.NodeRecord
+	roster    core.Roster
 	fullUntil time.Time
 }
 
@@ -31,6 +32,8 @@ func (d *disk) write(save core.Save) {
 		} else {
 			d.apps[app] = s.Record
 		}
+	case core.SaveRoster:
+		d.roster = s.Roster
 	case core.SaveNode:
 		if d.nodes[s.Record.ID] = s.Record; s.Delete {
 			delete(d.nodes, s.Record.ID)
@@ -41,7 +44,8 @@ func (d *disk) write(save core.Save) {
 func (d *disk) load(now time.Time) (core.Reign, core.Stored) {
 	d.reign = core.Reign{Epoch: d.reign.Epoch + 1, Cluster: max(now.UnixMilli(), d.reign.Cluster+1)}
 	return d.reign, core.Stored{
-		Apps:  slices.SortedFunc(maps.Values(d.apps), func(a, b core.Record) int { return a.Submission.ID.Compare(b.Submission.ID) }),
-		Nodes: slices.SortedFunc(maps.Values(d.nodes), func(a, b core.NodeRecord) int { return a.ID.Compare(b.ID) }),
+		Apps:   slices.SortedFunc(maps.Values(d.apps), func(a, b core.Record) int { return a.Submission.ID.Compare(b.Submission.ID) }),
+		Nodes:  slices.SortedFunc(maps.Values(d.nodes), func(a, b core.NodeRecord) int { return a.ID.Compare(b.ID) }),
+		Roster: d.roster,
 	}
 }

@@ -88,11 +88,13 @@ func (m *manager) step(input func()) (saves bool) {
 	m.core.Advance(m.Now())
 	input()
 	effects := m.core.Drain()
+	m.operator.watch(m.core)
 	for _, effect := range effects {
 		switch e := effect.(type) {
 		case core.Save:
 			m.unsaved, saves = append(m.unsaved, e), true
 		case core.StartMaster:
+			m.operator.seeGrant(e.Grant)
 			m.After(0, m.launcher(e))
 		case core.WakeNode:
 			m.machineOf(e.Node).doorbell(m.process)

@@ -52,6 +52,11 @@ func (am *master) heartbeat() {
 			func(c *core.Core) (protocol.Allocation, error) {
 				answer, err := c.Allocate(am.attempt, *next.Allocate)
 				am.say("manager: allocate %d of %v, with %d asks: %d grants, %v", next.Allocate.ResponseID, am.attempt, len(next.Allocate.Asks), len(answer.Granted), err)
+				am.After(0, func() {
+					for _, p := range answer.Granted {
+						am.operator.seeGrant(p.Grant)
+					}
+				})
 				return answer, err
 			},
 			func(a protocol.Allocation, err error) {
@@ -88,8 +93,12 @@ func (am *master) handle(events []mastercore.Event) {
 			am.core.Release(e.Container.ID)
 		case mastercore.Ended:
 			am.say("the master of %v hears that %v ended with %v", am.attempt, e.Container.ID, e.Exit)
-			if e.Exit == exit.Preempted {
+			switch e.Exit {
+			case exit.Preempted:
 				am.tally.Preempted++
+			case exit.Success:
+				am.owner.heard++
+			default:
 			}
 			am.take(am.job.Ended(e.Container.ID, run.End{Exit: int(e.Exit), Blameless: e.Exit.Blameless()}))
 		case mastercore.Doubted:

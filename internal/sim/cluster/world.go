@@ -3,8 +3,8 @@
 // processes that misbehave.
 //
 // A run has two parts. In the storm, applications are submitted while messages
-// are lost, delayed and repeated, and daemons, masters and machines crash. In the
-// calm, nothing goes wrong any more, and everything must come to an end.
+// are lost, delayed and repeated, daemons, masters and machines crash, and nodes
+// fall sick or are taken out of service. In the calm, nothing goes wrong any more, and everything must come to an end.
 package cluster
 
 import (
@@ -35,6 +35,7 @@ type world struct {
 
 	network  network
 	manager  *manager
+	operator *operator
 	machines []*machine
 	clients  []*client
 	started  map[id.Container]bool
@@ -46,6 +47,7 @@ type Tally struct {
 	Containers, Preempted                         int
 	Succeeded, Failed, Killed                     int
 	ManagerCrashes, DaemonCrashes, MachineCrashes int
+	Drains, Dismissals, Sicknesses                int
 }
 
 // Run simulates one seed, and returns the first invariant that it breaks. The
@@ -53,7 +55,7 @@ type Tally struct {
 func Run(seed uint64, trace io.Writer) (Tally, error) {
 	start := time.UnixMilli(1_700_000_000_000)
 	w := &world{Clock: sim.NewClock(start), random: rand.New(rand.NewPCG(seed, 0)), trace: trace, start: start, started: map[id.Container]bool{}}
-	w.network = newNetwork(w)
+	w.network, w.operator = newNetwork(w), newOperator(w)
 	w.manager = newManager(w)
 	for i := range 2 + w.random.IntN(4) {
 		w.machines = append(w.machines, newMachine(w, i))
@@ -61,7 +63,7 @@ func Run(seed uint64, trace io.Writer) (Tally, error) {
 	for range 3 + w.random.IntN(8) {
 		w.clients = append(w.clients, newClient(w))
 	}
-	for range w.random.IntN(10) {
+	for range w.random.IntN(14) {
 		w.After(w.upTo(storm), w.strike)
 	}
 
@@ -95,7 +97,7 @@ func (w *world) settled() error {
 // strike makes one thing go wrong.
 func (w *world) strike() {
 	victim := w.machines[w.random.IntN(len(w.machines))]
-	switch w.random.IntN(8) {
+	switch w.random.IntN(11) {
 	case 0, 1:
 		w.manager.crash(w.outage())
 	case 2:
@@ -116,6 +118,10 @@ func (w *world) strike() {
 	case 7:
 		w.manager.disk.fullUntil = w.Now().Add(w.upTo(5 * time.Second))
 		w.say("the manager's disk is full until %v", w.manager.disk.fullUntil.Sub(w.start))
+	case 8, 9:
+		w.operator.take(victim)
+	case 10:
+		victim.sicken(w.outage())
 	}
 }
 
