@@ -9,7 +9,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -39,12 +41,22 @@ func BenchmarkSparkJars(b *testing.B) {
 			nodetest.Must(b, errors.Join(w.Close(), f.Close()))
 			file := describe(b, f.Name(), test.kind)
 			b.SetBytes(jars * jarBytes)
+			var cpu time.Duration
 			for b.Loop() {
+				before := cpuTime()
 				_, err := fetchInto(b, filepath.Join(dir, "entry"), file)
+				cpu += cpuTime() - before
 				b.StopTimer()
 				nodetest.Must(b, errors.Join(err, os.RemoveAll(filepath.Join(dir, "entry"))))
 				b.StartTimer()
 			}
+			b.ReportMetric(float64(cpu.Milliseconds())/float64(b.N), "cpu-ms/op")
 		})
 	}
+}
+
+func cpuTime() time.Duration {
+	var used syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used)
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
