@@ -24,6 +24,7 @@ type master struct {
 	unannounced map[client.ContainerID]int
 	falseStarts int // containers in a row that ended blamelessly before they ran
 	finished    bool
+	used        usage
 }
 
 // Master is the ApplicationMaster of a job that runs args. It returns nil once
@@ -47,6 +48,7 @@ func Master(ctx context.Context, args []string) error {
 
 	m := &master{spec: spec, am: am, journal: json.NewEncoder(journal), unannounced: map[client.ContainerID]int{}}
 	result, details := m.verdict(m.work(ctx))
+	result.Usage = m.used.beside(m.spec.Size, m.spec.Tasks)
 	if err := m.journal.Encode(entry{Finished: &result}); err != nil {
 		return err
 	}
@@ -89,6 +91,7 @@ func (m *master) handle(event appmaster.Event) error {
 }
 
 func (m *master) ended(e appmaster.Ended) error {
+	m.used.add(e.Used)
 	if e.Exit >= 0 || e.Exit == appmaster.ExitOutOfMemory {
 		if err := m.announce(e.Container); err != nil {
 			return err
