@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -16,8 +17,13 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 )
+
+// ErrLogsCut says that a copy is whole but for what the node's cap had dropped.
+// A notice was written in place of each gap.
+var ErrLogsCut = errors.New("the node's cap dropped a part of the logs")
 
 // ContainerLogs lists what is in a container's log folder. Unless its command
 // redirects them, that includes "stdout" and "stderr".
@@ -29,13 +35,14 @@ type ContainerLogs struct {
 
 // LogFile is one file in a container's log folder.
 type LogFile struct {
-	Name      string
-	SizeBytes int64
-	Modified  time.Time
+	Name         string
+	SizeBytes    int64 // as written
+	DroppedBytes int64 // from its middle, by the node's cap
+	Modified     time.Time
 }
 
-// Logs lists the logs of an application, running or ended, node by node. For a
-// node that cannot be read it yields an error, and goes on to the next.
+// Logs lists the logs that the nodes hold of an application, running or ended.
+// For a node that cannot be read it yields an error, and goes on to the next.
 func (c *Client) Logs(ctx context.Context, app AppID) iter.Seq2[ContainerLogs, error] {
 	return func(yield func(ContainerLogs, error) bool) {
 		var nodes []id.Node
@@ -55,26 +62,19 @@ func (c *Client) Logs(ctx context.Context, app AppID) iter.Seq2[ContainerLogs, e
 }
 
 func (c *Client) listLogs(ctx context.Context, app id.App, node id.Node, yield func(ContainerLogs, error) bool) bool {
-	req := &bobbinpb.ListLogsRequest{ApplicationId: wire.EncodeApp(app)}
-	for {
-		page, err := remote.Try(ctx, c.cluster.Node(node), rpc.ListLogs, req)
+	for page, err := range c.cluster.ListLogs(ctx, node, app, id.Container{}) {
 		if err != nil {
-			return yield(ContainerLogs{}, fmt.Errorf("the logs on node %v cannot be read: %w", node, err)) && ctx.Err() == nil
+			return yield(ContainerLogs{}, err) && ctx.Err() == nil
 		}
-		for _, m := range page.GetContainers() {
-			req.After = m.GetContainerId()
-			files := wire.Each(m.GetFiles(), func(f *bobbinpb.LogFile) LogFile {
-				return LogFile{Name: f.GetName(), SizeBytes: f.GetSizeBytes(), Modified: wire.Time(f.GetModifiedMs())}
-			})
-			container := Container{ID: ContainerID(wire.DecodeContainer(req.After).String()), Node: node.String()}
-			if !yield(ContainerLogs{Container: container, Files: files, Ended: m.GetEnded()}, nil) {
+		for _, logs := range page.Containers {
+			container := Container{ID: ContainerID(logs.Container.String()), Node: node.String()}
+			files := wire.Each(logs.Files, func(f protocol.LogFile) LogFile { return LogFile(f) })
+			if !yield(ContainerLogs{Container: container, Files: files, Ended: logs.Ended}, nil) {
 				return false
 			}
 		}
-		if !page.GetMore() {
-			return true
-		}
 	}
+	return true
 }
 
 // LogCopy says which of a container's log files to copy, and where to.
@@ -119,7 +119,7 @@ func (c *Client) CopyLogs(ctx context.Context, job LogCopy) error {
 		}
 		moved, err := r.deliver(ctx, resp.GetChunks())
 		if err != nil || resp.GetComplete() || !moved && !job.Follow {
-			return err
+			return cmp.Or(err, r.cut)
 		}
 	}
 }
@@ -132,6 +132,7 @@ type logReader struct {
 	node    *ipc.Client
 	request *bobbinpb.ReadLogsRequest // its cursors say how far the writers have got
 	retry   conf.Retry
+	cut     error // set by the first gap
 }
 
 func (r *logReader) read(ctx context.Context) (*bobbinpb.ReadLogsResponse, error) {
@@ -151,14 +152,20 @@ func (r *logReader) deliver(ctx context.Context, chunks []*bobbinpb.LogChunk) (m
 		defer time.AfterFunc(attachedInterval, func() { r.stayAttached(ctx) }).Stop()
 	}
 	for i, cursor := range r.request.Cursors {
-		if i >= len(chunks) || len(chunks[i].GetData()) == 0 {
+		if i >= len(chunks) {
+			break
+		}
+		chunk := wire.DecodeLogChunk(chunks[i])
+		data := chunk.Data
+		if droppedBytes := chunk.Offset - cursor.GetOffset(); droppedBytes > 0 {
+			data, r.cut = append([]byte(protocol.GapNotice(droppedBytes)), data...), ErrLogsCut
+		}
+		if *cursor.Offset = chunk.End(); len(data) == 0 {
 			continue
 		}
-		n, err := r.Files[cursor.GetName()].Write(chunks[i].GetData())
-		if err != nil {
+		if _, err := r.Files[cursor.GetName()].Write(data); err != nil {
 			return moved, err
 		}
-		*cursor.Offset += int64(n)
 		moved = true
 	}
 	return moved, nil

@@ -1,136 +1,157 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/id"
-	"github.com/bobbin-cluster/bobbin/internal/text"
+	"github.com/bobbin-cluster/bobbin/internal/logfetch"
 )
 
 func newLogs() *cobra.Command {
+	subjects := []option{
+		{name: "applicationId", value: "ID", help: "print an application's logs"},
+		{name: "applicationAttemptId", value: "ID", help: "print only one attempt's"},
+		{name: "containerId", value: "ID", help: "print only one container's"},
+	}
+	options := append(subjects,
+		option{name: "am", value: "ATTEMPT,...", help: "only the masters of these attempts: numbers from 1, -1 for the latest, or ALL"},
+		option{name: "nodeAddress", value: "HOST:PORT", help: "only what one node ran"},
+		option{name: "log_files", value: "NAME,...", help: "only the files with these names"},
+		option{name: "log_files_pattern", value: "PATTERN,...", help: "only the files whose names hold a match of one of these regular expressions"},
+		option{name: "size", value: "BYTES", help: "only the first so many bytes of each file, or the last if negative"},
+		option{name: "follow", help: "go on printing until the application, or the container, has ended"},
+		option{name: "out", value: "FOLDER", help: "write FOLDER/NODE/CONTAINER instead of printing"},
+		option{name: "appOwner", value: "USER", help: "whose aggregated logs to look in, if the ResourceManager does not know"},
+		option{name: "show_application_log_info", help: "list the containers that have logs"},
+		option{name: "show_container_log_info", help: "list their files"},
+		option{name: "list_nodes", help: "list the nodes that have logs"},
+	)
+	var names []string
+	for _, o := range options {
+		names = append(names, o.name)
+	}
+	for i := range subjects {
+		options[i].do, options[i].with = printLogs, names
+	}
 	return asYarn(&cobra.Command{
 		Use:   "logs",
 		Short: "Print the logs of an application, running or ended",
 		Example: `  bobbin logs -applicationId application_1700000000000_0007
-  bobbin logs -containerId container_1700000000000_0007_01_000002 -log_files stderr`,
-	},
-		option{name: "applicationId", value: "ID", help: "print an application's logs", do: printLogs, with: []string{"containerId", "log_files"}},
-		option{name: "containerId", value: "ID", help: "print only one container's", do: printLogs, with: []string{"log_files"}},
-		option{name: "log_files", value: "NAME,...", help: "print only the files with these names"},
-	)
+  bobbin logs -applicationId application_1700000000000_0007 -am -1 -size -4096
+  bobbin logs -containerId container_1700000000000_0007_01_000002 -log_files stderr --follow`,
+	}, options...)
 }
 
-// logJSON is a piece of a log file. There is a line for each, so that no file
-// need fit in memory.
-type logJSON struct {
-	Container client.ContainerID `json:"containerId"`
-	Node      string             `json:"nodeId"`
-	File      string             `json:"fileName"`
-	Offset    int64              `json:"offset"`
-	Data      []byte             `json:"data"`
-}
+// logViews are the ways to show logs, of which there is at most one.
+var logViews = []string{"show_application_log_info", "show_container_log_info", "list_nodes", "follow", "out"}
 
 func printLogs(c *yarnCall) error {
-	app, only, err := c.logSubject()
+	if views := slices.DeleteFunc(slices.Clone(logViews), func(name string) bool { return !c.has(name) }); len(views) > 1 {
+		return fmt.Errorf("-%s does not go with -%s", views[1], views[0])
+	}
+	q, err := c.logQuery()
 	if err != nil {
 		return err
 	}
-	cluster, err := client.Open(client.Config{ConfDir: c.value(confFlag)})
+	fetch, err := logfetch.Begin(c.ctx, c.cluster, q)
 	if err != nil {
 		return err
-	}
-	defer cluster.Close()
-	var unlisted, unread error
-	found, names := false, c.list("log_files")
-	for logs, err := range cluster.Logs(c.ctx, client.AppID(app.String())) {
-		if unlisted = errors.Join(unlisted, err); err != nil || only != "" && logs.ID != only {
-			continue
-		}
-		for _, file := range logs.Files {
-			if len(names) == 0 || slices.Contains(names, file.Name) || slices.Contains(names, "ALL") {
-				found, unread = true, errors.Join(unread, c.printLog(cluster, logs, file))
-			}
-		}
-		if c.out.Flush() != nil {
-			return nil // the caller's own Flush reports it
-		}
 	}
 	switch {
-	case found && only != "":
-		return unread // the other nodes do not matter
-	case !found && unlisted == nil:
-		return fmt.Errorf("no node has such logs of %v: no container has started, or its logs have been removed", app)
+	case c.has("follow"):
+		err = fetch.Follow(c.ctx, &logFollower{call: c})
+	case c.has("show_application_log_info") || c.has("show_container_log_info") || c.has("list_nodes"):
+		err = fetch.Once(c.ctx, &logLister{call: c, ended: fetch.Ended, seen: map[string]bool{}})
 	default:
-		return errors.Join(unlisted, unread)
+		printer := &logPrinter{call: c, begun: map[id.Container]bool{}}
+		err = errors.Join(fetch.Once(c.ctx, printer), printer.close())
 	}
-}
-
-// logSubject returns the application, and the container if only one is wanted.
-func (c *yarnCall) logSubject() (id.App, client.ContainerID, error) {
-	app, err := c.app("applicationId")
-	if !c.has("containerId") || c.has("applicationId") && err != nil {
-		return app, "", err
+	if c.out.Flush() != nil {
+		return nil // the caller's own Flush reports it
 	}
-	container, err := id.ParseContainer(c.value("containerId"))
-	if err == nil && c.has("applicationId") && container.App() != app {
-		err = fmt.Errorf("%v is not a container of %v", container, app)
-	}
-	return container.App(), client.ContainerID(container.String()), err
-}
-
-func (c *yarnCall) printLog(cluster *client.Client, logs client.ContainerLogs, file client.LogFile) error {
-	heading := fmt.Sprintf("Container: %s on %s", logs.ID, logs.Node)
-	c.printf("%s\nLogAggregationType: LOCAL\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%d\nLogContents:\n",
-		heading, strings.Repeat("=", len(heading)), file.Name, file.Modified.Format("Mon Jan 02 15:04:05 -0700 2006"), file.SizeBytes)
-	var err error
-	if file.SizeBytes > 0 {
-		w := &logWriter{call: c, piece: logJSON{Container: logs.ID, Node: logs.Node, File: file.Name}, sizeBytes: file.SizeBytes, terminal: term.IsTerminal(int(os.Stdout.Fd()))}
-		if err = cluster.CopyLogs(c.ctx, client.LogCopy{Container: logs.Container, Files: map[string]io.Writer{file.Name: w}}); errors.Is(err, errListedSize) {
-			err = nil
-		}
-	}
-	end := "End of LogType:" + file.Name
-	if !logs.Ended {
-		end += ".This log file belongs to a running container (" + string(logs.ID) + ") and so may not be complete."
-	}
-	c.printf("\n%s\n%s\n\n", end, strings.Repeat("*", len(end)+50))
 	return err
 }
 
-// errListedSize ends the copy of a file at the size that it had when it was
-// listed, or a container that never stops writing would keep us forever.
-var errListedSize = errors.New("the listed size is reached")
-
-type logWriter struct {
-	call      *yarnCall
-	piece     logJSON
-	sizeBytes int64
-	terminal  bool // which is shown text, where a file or a pipe gets the bytes
+func (c *yarnCall) logQuery() (q logfetch.Query, err error) {
+	q = logfetch.Query{Owner: c.value("appOwner"), ConfDir: c.value(confFlag), SizeBytes: math.MaxInt64}
+	if err := c.logSubject(&q); err != nil {
+		return q, err
+	}
+	if c.has("nodeAddress") {
+		if q.Node, err = id.ParseNode(strings.TrimSpace(c.value("nodeAddress"))); err != nil {
+			return q, err
+		}
+	}
+	if c.has("size") {
+		if q.SizeBytes, err = strconv.ParseInt(strings.TrimSpace(c.value("size")), 10, 64); err != nil {
+			return q, fmt.Errorf("-size takes a number of bytes, such as 4096 or -4096, and not %q", c.value("size"))
+		}
+	}
+	for _, item := range c.list("am") {
+		n, err := strconv.ParseInt(item, 10, 32)
+		switch {
+		case strings.EqualFold(item, "ALL"):
+			n = logfetch.EveryMaster
+		case err != nil || n < 1 && n != logfetch.LatestMaster:
+			return q, fmt.Errorf("-am takes attempts' numbers from 1, -1 for the latest, or ALL, and not %q", item)
+		}
+		q.Masters = append(q.Masters, int32(n))
+	}
+	q.Files, err = c.logFiles()
+	return q, err
 }
 
-func (w *logWriter) Write(p []byte) (int, error) {
-	w.piece.Data = p[:min(int64(len(p)), w.sizeBytes-w.piece.Offset)]
-	var err error
-	switch c := w.call; {
-	case c.has("json"):
-		err = json.NewEncoder(c.out).Encode(w.piece)
-	case w.terminal:
-		_, err = c.out.WriteString(text.Block(string(w.piece.Data)))
-	default:
-		_, err = c.out.Write(w.piece.Data)
+// logSubject reads the ids. Each implies the one above it, and must agree with it.
+func (c *yarnCall) logSubject(q *logfetch.Query) (err error) {
+	if c.has("containerId") {
+		if q.Container, err = id.ParseContainer(strings.TrimSpace(c.value("containerId"))); err != nil {
+			return err
+		}
+		q.App, q.Attempt = q.Container.App(), q.Container.Attempt
 	}
-	if w.piece.Offset += int64(len(w.piece.Data)); err == nil && w.piece.Offset == w.sizeBytes {
-		err = errListedSize
+	if c.has("applicationAttemptId") {
+		if q.Attempt, err = id.ParseAttempt(strings.TrimSpace(c.value("applicationAttemptId"))); err != nil {
+			return err
+		} else if c.has("containerId") && q.Container.Attempt != q.Attempt {
+			return fmt.Errorf("%v is not a container of %v", q.Container, q.Attempt)
+		}
+		q.App = q.Attempt.App
 	}
-	return len(w.piece.Data), err
+	if !c.has("applicationId") {
+		return nil
+	}
+	switch q.App, err = c.app("applicationId"); {
+	case err != nil || q.Attempt.App == q.App:
+	case c.has("containerId"):
+		err = fmt.Errorf("%v is not a container of %v", q.Container, q.App)
+	case c.has("applicationAttemptId"):
+		err = fmt.Errorf("%v is not an attempt of %v", q.Attempt, q.App)
+	}
+	return err
+}
+
+// logFiles returns nil for all files.
+func (c *yarnCall) logFiles() (*regexp.Regexp, error) {
+	names, patterns := c.list("log_files"), c.list("log_files_pattern")
+	if len(names)+len(patterns) == 0 || slices.Contains(names, "ALL") || slices.Contains(names, ".*") {
+		return nil, nil
+	}
+	for i, pattern := range patterns {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return nil, fmt.Errorf("-log_files_pattern: %w", err)
+		}
+		patterns[i] = "(?:" + pattern + ")"
+	}
+	for _, name := range names {
+		patterns = append(patterns, "^"+regexp.QuoteMeta(name)+"$")
+	}
+	return regexp.Compile(strings.Join(patterns, "|"))
 }

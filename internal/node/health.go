@@ -1,20 +1,105 @@
 package node
 
-import "github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 
-// healthSettings configures the checks of a node's health.
-type healthSettings struct{}
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/node/disk"
+	checks "github.com/bobbin-cluster/bobbin/internal/node/health"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/text"
+)
 
-func readHealthSettings(*conf.Reader) healthSettings { return healthSettings{} }
+type healthSettings = checks.Settings
 
-// health is the node's side of those checks.
-type health struct{}
+func readHealthSettings(r *conf.Reader) healthSettings { return checks.ReadSettings(r) }
+
+// health is the node's side of the checks.
+type health struct {
+	stop func()
+	told checks.Status
+}
 
 // openHealth runs before the node first registers.
 func (n *Node) openHealth() error {
-	n.health = health{}
+	n.health.stop = checks.Start(checks.Config{
+		Settings: n.settings.health, Local: n.layout.Local, Logs: n.layout.Logs,
+		Changed: n.checked, Relieve: n.relieve, Blame: n.blame, Log: n.log,
+	})
 	return nil
 }
 
-// watchHealth checks the node until it closes.
-func (n *Node) watchHealth() {}
+// watchHealth ends the checks when the node closes.
+func (n *Node) watchHealth() {
+	<-n.ctx.Done()
+	n.health.stop()
+}
+
+// checked may come before the node has begun, so it starts none of the core's effects.
+func (n *Node) checked(s checks.Status) {
+	n.layout.SetUsable(s.Local, s.Logs)
+	n.logs.Use(without(n.layout.Logs, s.Hung))
+	n.mu.Lock()
+	before := n.health.told
+	n.health.told = s
+	n.core.Checked(protocol.Health{Sick: s.Sick, Report: s.Report})
+	n.mu.Unlock()
+	n.poked.raise()
+	switch same := s.Sick == before.Sick && slices.Equal(s.Local, before.Local) && slices.Equal(s.Logs, before.Logs); {
+	case s.Report == "" && before.Report != "":
+		n.log.Info("the node is healthy again")
+	case s.Report != "" && !same: // the figures in a report change all the time
+		n.log.Warn("a health check has failed", "unhealthy", s.Sick, "report", s.Report)
+	}
+}
+
+func without(dirs, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return slices.Contains(others, dir) })
+}
+
+func (n *Node) answering(dirs []string) []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return without(dirs, n.health.told.Hung)
+}
+
+// beside returns those of the node's folders that are on the same disk as one.
+func (n *Node) beside(dir string) disk.Layout {
+	elsewhere := func(other string) bool { return !checks.SameDisk(dir, other) }
+	return disk.Layout{Local: slices.DeleteFunc(n.answering(n.layout.Local), elsewhere), Logs: slices.DeleteFunc(n.answering(n.layout.Logs), elsewhere)}
+}
+
+// relieve gives up what can be fetched again before what cannot.
+func (n *Node) relieve(dir string, enough func() bool) {
+	there := n.beside(dir)
+	if len(there.Local) > 0 {
+		n.evictFiles()
+	}
+	n.logs.Relieve(there.Logs, enough)
+}
+
+// blame names the running application that takes the most of a folder's disk.
+func (n *Node) blame(dir string) string {
+	there := n.beside(dir)
+	var worst checks.Usage
+	var name string
+	for app, user := range maps.Collect(disk.Layout{Local: n.answering(n.layout.Local)}.Apps()) {
+		var usage checks.Usage
+		for _, path := range there.AppDirs(user, app) {
+			usage.Measure(path)
+		}
+		for _, logs := range there.Logs {
+			usage.Measure(filepath.Join(logs, app.String()))
+		}
+		if usage.Weight() > worst.Weight() {
+			worst, name = usage, fmt.Sprintf("%v of user %s", app, user)
+		}
+	}
+	if name == "" {
+		return ""
+	}
+	return fmt.Sprintf("of the running applications, %s takes the most: %s in %d files", name, text.Bytes(worst.Bytes), worst.Files)
+}

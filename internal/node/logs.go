@@ -2,6 +2,9 @@ package node
 
 import (
 	"context"
+	"maps"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
@@ -10,36 +13,48 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/node/account"
 	"github.com/bobbin-cluster/bobbin/internal/node/logs"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
-// logSettings configures how logs are kept.
-type logSettings struct{}
+type (
+	logSettings = logs.Settings
+	logKeeper   = *logs.Store
+)
 
-func readLogSettings(*conf.Reader) logSettings { return logSettings{} }
-
-// logKeeper is the node's side of keeping logs.
-type logKeeper struct{ *logs.Store }
+func readLogSettings(r *conf.Reader) logSettings { return logs.ReadSettings(r) }
 
 // openLogs runs once the containers of an earlier daemon are adopted, and before any new one starts.
-func (n *Node) openLogs() error {
-	n.logs = logKeeper{logs.NewStore(n.settings.LogDirs, logSubjects{n})}
-	return nil
+func (n *Node) openLogs() (err error) {
+	running := maps.Collect(n.layout.Apps())
+	var adopted []logs.Container
+	for _, c := range n.containers {
+		running[c.id.App()] = c.user
+		adopted = append(adopted, logs.Container{ID: c.id, User: c.user, Master: c.record.Master})
+	}
+	n.logs, err = logs.Open(logs.Config{
+		Settings: n.settings.logs, ID: n.id, Dirs: n.settings.LogDirs, StateDir: filepath.Join(n.settings.RecoveryDir, "logs"),
+		Storage: n.settings.Storage, Node: logSubjects{n}, Log: n.log,
+	}, running, adopted)
+	return err
 }
 
-// keepLogs looks after the logs until the node closes.
-func (n *Node) keepLogs() {}
+// keepLogs sets the store looking after the logs, until the node closes.
+func (n *Node) keepLogs() { n.logs.Keep(n.ctx) }
 
 // beginLogs says that a container has its folders, or has failed to get them.
-func (n *Node) beginLogs(grant protocol.Grant, _ protocol.Launch) { n.logs.Changed(grant.ID) }
+func (n *Node) beginLogs(grant protocol.Grant, spec protocol.Launch) {
+	paced := slices.Contains(spec.Env, protocol.Variable{Name: "BOBBIN_PACED_OUTPUT", Value: "1"})
+	n.logs.Begin(logs.Container{ID: grant.ID, User: grant.User, Master: grant.Master, Paced: paced})
+}
 
 // endLogs says that a container has ended.
-func (n *Node) endLogs(container id.Container) { n.logs.Changed(container) }
+func (n *Node) endLogs(container id.Container) { n.logs.End(container) }
 
 // endAppLogs says that an application has ended.
-func (n *Node) endAppLogs(id.App, string) {}
+func (n *Node) endAppLogs(app id.App, _ string) { n.logs.EndApp(app) }
 
 func (n *Node) serveLogs() {
 	rpc.ListLogs.Handle(n.server, n.listLogs)
@@ -47,30 +62,18 @@ func (n *Node) serveLogs() {
 }
 
 func (n *Node) listLogs(_ context.Context, _ ipc.Caller, request *bobbinpb.ListLogsRequest) (*bobbinpb.ListLogsResponse, error) {
-	page, more := n.logs.List(wire.DecodeApp(request.GetApplicationId()), wire.DecodeContainer(request.GetAfter()))
-	return &bobbinpb.ListLogsResponse{More: &more, Containers: wire.Each(page, func(l logs.Listing) *bobbinpb.ContainerLogs {
-		return &bobbinpb.ContainerLogs{
-			ContainerId: wire.EncodeContainer(l.Container), Ended: &l.Ended,
-			Files: wire.Each(l.Files, func(f logs.File) *bobbinpb.LogFile {
-				return &bobbinpb.LogFile{Name: &f.Name, SizeBytes: &f.SizeBytes, ModifiedMs: new(wire.Millis(f.Modified))}
-			}),
-		}
-	})}, nil
+	page, err := n.logs.List(wire.DecodeApp(request.GetApplicationId()), wire.DecodeContainer(request.GetAfter()))
+	return wire.EncodeLogPage(page), err
 }
 
 func (n *Node) readLogs(ctx context.Context, _ ipc.Caller, request *bobbinpb.ReadLogsRequest) (*bobbinpb.ReadLogsResponse, error) {
 	answer, err := n.logs.Read(ctx, logs.Query{
 		Container: wire.DecodeContainer(request.GetContainerId()),
-		Cursors: wire.Each(request.GetCursors(), func(c *bobbinpb.LogCursor) logs.Cursor {
-			return logs.Cursor{Name: c.GetName(), Offset: c.GetOffset()}
-		}),
-		Wait:     wire.Duration(int64(request.GetWaitMs()), time.Millisecond),
-		Attached: request.GetAttached(),
+		Cursors:   wire.Each(request.GetCursors(), wire.DecodeLogCursor),
+		Wait:      wire.Duration(int64(request.GetWaitMs()), time.Millisecond),
+		Attached:  request.GetAttached(),
 	})
-	return &bobbinpb.ReadLogsResponse{
-		Chunks:   wire.Each(answer.Chunks, func(data []byte) *bobbinpb.LogChunk { return &bobbinpb.LogChunk{Data: data} }),
-		Complete: &answer.Complete,
-	}, err
+	return &bobbinpb.ReadLogsResponse{Chunks: wire.Each(answer.Chunks, wire.EncodeLogChunk), Complete: &answer.Complete}, err
 }
 
 // logSubjects is the node as package logs sees it.
@@ -86,4 +89,8 @@ func (s logSubjects) Pace(container id.Container, stdoutBytes, stderrBytes int64
 	if c := s.node.find(container); c != nil {
 		c.ifRunning(func(p *shim.Container) { p.Pace(stdoutBytes, stderrBytes) })
 	}
+}
+
+func (s logSubjects) Account(user string) (*account.Account, error) {
+	return s.node.accounts.Lookup(user)
 }

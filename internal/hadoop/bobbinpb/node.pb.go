@@ -79,9 +79,14 @@ func (x *ListLogsRequest) GetAfter() *yarnpb.ContainerId {
 }
 
 type ListLogsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Containers    []*ContainerLogs       `protobuf:"bytes,1,rep,name=containers" json:"containers,omitempty"`
-	More          *bool                  `protobuf:"varint,2,opt,name=more" json:"more,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Containers []*ContainerLogs       `protobuf:"bytes,1,rep,name=containers" json:"containers,omitempty"`
+	More       *bool                  `protobuf:"varint,2,opt,name=more" json:"more,omitempty"`
+	// How many containers have had a log folder here, and how many of those may still write.
+	Started *int32 `protobuf:"varint,3,opt,name=started" json:"started,omitempty"`
+	Live    *int32 `protobuf:"varint,4,opt,name=live" json:"live,omitempty"`
+	// The node has none, and has removed logs as old as this application's.
+	Expired       *bool `protobuf:"varint,5,opt,name=expired" json:"expired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -130,11 +135,34 @@ func (x *ListLogsResponse) GetMore() bool {
 	return false
 }
 
+func (x *ListLogsResponse) GetStarted() int32 {
+	if x != nil && x.Started != nil {
+		return *x.Started
+	}
+	return 0
+}
+
+func (x *ListLogsResponse) GetLive() int32 {
+	if x != nil && x.Live != nil {
+		return *x.Live
+	}
+	return 0
+}
+
+func (x *ListLogsResponse) GetExpired() bool {
+	if x != nil && x.Expired != nil {
+		return *x.Expired
+	}
+	return false
+}
+
 type ContainerLogs struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ContainerId   *yarnpb.ContainerId    `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
-	Files         []*LogFile             `protobuf:"bytes,2,rep,name=files" json:"files,omitempty"`
-	Ended         *bool                  `protobuf:"varint,3,opt,name=ended" json:"ended,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	ContainerId *yarnpb.ContainerId    `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	Files       []*LogFile             `protobuf:"bytes,2,rep,name=files" json:"files,omitempty"`
+	Ended       *bool                  `protobuf:"varint,3,opt,name=ended" json:"ended,omitempty"`
+	// Removed by the cap, or not the container's own.
+	LostFiles     *int64 `protobuf:"varint,4,opt,name=lost_files,json=lostFiles" json:"lost_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -190,12 +218,21 @@ func (x *ContainerLogs) GetEnded() bool {
 	return false
 }
 
+func (x *ContainerLogs) GetLostFiles() int64 {
+	if x != nil && x.LostFiles != nil {
+		return *x.LostFiles
+	}
+	return 0
+}
+
 type LogFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Relative to the container's log folder.
-	Name          *string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
-	SizeBytes     *int64  `protobuf:"varint,2,opt,name=size_bytes,json=sizeBytes" json:"size_bytes,omitempty"`
-	ModifiedMs    *int64  `protobuf:"varint,3,opt,name=modified_ms,json=modifiedMs" json:"modified_ms,omitempty"`
+	Name *string `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	// As written. Sizes and offsets count what the cap has dropped.
+	SizeBytes     *int64 `protobuf:"varint,2,opt,name=size_bytes,json=sizeBytes" json:"size_bytes,omitempty"`
+	ModifiedMs    *int64 `protobuf:"varint,3,opt,name=modified_ms,json=modifiedMs" json:"modified_ms,omitempty"`
+	DroppedBytes  *int64 `protobuf:"varint,4,opt,name=dropped_bytes,json=droppedBytes" json:"dropped_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +284,13 @@ func (x *LogFile) GetSizeBytes() int64 {
 func (x *LogFile) GetModifiedMs() int64 {
 	if x != nil && x.ModifiedMs != nil {
 		return *x.ModifiedMs
+	}
+	return 0
+}
+
+func (x *LogFile) GetDroppedBytes() int64 {
+	if x != nil && x.DroppedBytes != nil {
+		return *x.DroppedBytes
 	}
 	return 0
 }
@@ -431,8 +475,11 @@ func (x *ReadLogsResponse) GetComplete() bool {
 }
 
 type LogChunk struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Data          []byte                 `protobuf:"bytes,1,opt,name=data" json:"data,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Data  []byte                 `protobuf:"bytes,1,opt,name=data" json:"data,omitempty"`
+	// Beyond the cursor if the cap has dropped what lay between, and 0 if the file
+	// has been started afresh.
+	Offset        *int64 `protobuf:"varint,2,opt,name=offset" json:"offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +521,13 @@ func (x *LogChunk) GetData() []byte {
 	return nil
 }
 
+func (x *LogChunk) GetOffset() int64 {
+	if x != nil && x.Offset != nil {
+		return *x.Offset
+	}
+	return 0
+}
+
 var File_bobbin_node_proto protoreflect.FileDescriptor
 
 const file_bobbin_node_proto_rawDesc = "" +
@@ -481,22 +535,28 @@ const file_bobbin_node_proto_rawDesc = "" +
 	"\x11bobbin/node.proto\x12\tbobbin.v1\x1a\x12yarn/records.proto\"\x84\x01\n" +
 	"\x0fListLogsRequest\x12A\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1a.bobbin.yarn.ApplicationIdR\rapplicationId\x12.\n" +
-	"\x05after\x18\x02 \x01(\v2\x18.bobbin.yarn.ContainerIdR\x05after\"`\n" +
+	"\x05after\x18\x02 \x01(\v2\x18.bobbin.yarn.ContainerIdR\x05after\"\xa8\x01\n" +
 	"\x10ListLogsResponse\x128\n" +
 	"\n" +
 	"containers\x18\x01 \x03(\v2\x18.bobbin.v1.ContainerLogsR\n" +
 	"containers\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"\x8c\x01\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\x12\x18\n" +
+	"\astarted\x18\x03 \x01(\x05R\astarted\x12\x12\n" +
+	"\x04live\x18\x04 \x01(\x05R\x04live\x12\x18\n" +
+	"\aexpired\x18\x05 \x01(\bR\aexpired\"\xab\x01\n" +
 	"\rContainerLogs\x12;\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x18.bobbin.yarn.ContainerIdR\vcontainerId\x12(\n" +
 	"\x05files\x18\x02 \x03(\v2\x12.bobbin.v1.LogFileR\x05files\x12\x14\n" +
-	"\x05ended\x18\x03 \x01(\bR\x05ended\"]\n" +
+	"\x05ended\x18\x03 \x01(\bR\x05ended\x12\x1d\n" +
+	"\n" +
+	"lost_files\x18\x04 \x01(\x03R\tlostFiles\"\x82\x01\n" +
 	"\aLogFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\x02 \x01(\x03R\tsizeBytes\x12\x1f\n" +
 	"\vmodified_ms\x18\x03 \x01(\x03R\n" +
-	"modifiedMs\"\xb3\x01\n" +
+	"modifiedMs\x12#\n" +
+	"\rdropped_bytes\x18\x04 \x01(\x03R\fdroppedBytes\"\xb3\x01\n" +
 	"\x0fReadLogsRequest\x12;\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x18.bobbin.yarn.ContainerIdR\vcontainerId\x12.\n" +
 	"\acursors\x18\x02 \x03(\v2\x14.bobbin.v1.LogCursorR\acursors\x12\x17\n" +
@@ -507,9 +567,10 @@ const file_bobbin_node_proto_rawDesc = "" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\"[\n" +
 	"\x10ReadLogsResponse\x12+\n" +
 	"\x06chunks\x18\x01 \x03(\v2\x13.bobbin.v1.LogChunkR\x06chunks\x12\x1a\n" +
-	"\bcomplete\x18\x02 \x01(\bR\bcomplete\"\x1e\n" +
+	"\bcomplete\x18\x02 \x01(\bR\bcomplete\"6\n" +
 	"\bLogChunk\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data2\x97\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset2\x97\x01\n" +
 	"\vLogProtocol\x12C\n" +
 	"\blistLogs\x12\x1a.bobbin.v1.ListLogsRequest\x1a\x1b.bobbin.v1.ListLogsResponse\x12C\n" +
 	"\breadLogs\x12\x1a.bobbin.v1.ReadLogsRequest\x1a\x1b.bobbin.v1.ReadLogsResponseB;Z9github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"

@@ -5,9 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -17,46 +15,14 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
-var app = id.App{Cluster: 1, Seq: 1}
-
-func nth(n int64) id.Container { return id.NewContainer(id.Attempt{App: app, Seq: 1}, 0, n) }
-
-// node knows the containers that are stored in it, and whether each has ended.
-type node struct{ sync.Map }
-
-func (n *node) Status(c id.Container) (protocol.ContainerStatus, error) {
-	if ended, ok := n.Load(c); ok {
-		return protocol.ContainerStatus{Ended: ended.(bool)}, nil
-	}
-	return protocol.ContainerStatus{}, protocol.ErrUnknownContainer
-}
-
-func (*node) Pace(id.Container, int64, int64) {}
-
-func newStore(t *testing.T) (*Store, *node) {
-	n := &node{}
-	s := NewStore([]string{t.TempDir(), t.TempDir()}, n)
-	t.Cleanup(s.Close)
-	return s, n
-}
-
-func (s *Store) path(c id.Container, name string) string {
-	return filepath.Join(s.dirs[c.Seq%2], app.String(), c.String(), name)
-}
-
-func write(t *testing.T, path, text string) {
-	nodetest.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	nodetest.Must(t, os.WriteFile(path, []byte(text), 0o600))
-}
-
 func TestWaitingReadsAreWoken(t *testing.T) {
-	s, n := newStore(t)
+	s, n := newStore(t, nil)
 	c := nth(1)
 	during := func(offset int64, event func()) Answer {
 		t.Helper()
 		answers := make(chan Answer)
 		go func() {
-			answer, err := s.Read(t.Context(), Query{Container: c, Cursors: []Cursor{{Name: "stdout", Offset: offset}}, Wait: time.Hour})
+			answer, err := s.Read(t.Context(), Query{Container: c, Cursors: []protocol.LogCursor{{Name: "stdout", Offset: offset}}, Wait: time.Hour})
 			if err != nil {
 				t.Error(err)
 			}
@@ -73,14 +39,14 @@ func TestWaitingReadsAreWoken(t *testing.T) {
 	started := during(0, func() {
 		n.Store(c, false)
 		write(t, s.path(c, "stdout"), "a")
-		s.Changed(c)
+		s.watcher.wake(c)
 	})
 	grown := during(1, func() { write(t, s.path(c, "stdout"), "ab") })
 	ended := during(2, func() {
 		n.Store(c, true)
-		s.Changed(c)
+		s.watcher.wake(c)
 	})
-	if string(started.Chunks[0]) != "a" || string(grown.Chunks[0]) != "b" || grown.Complete || !ended.Complete {
+	if string(started.Chunks[0].Data) != "a" || string(grown.Chunks[0].Data) != "b" || grown.Complete || !ended.Complete {
 		t.Errorf("got %+v, %+v and %+v", started, grown, ended)
 	}
 	if len(s.watcher.subjects)+len(s.watcher.watches) > 0 {
@@ -92,32 +58,33 @@ func TestWaitingReadsAreWoken(t *testing.T) {
 }
 
 func TestAnswersAreBounded(t *testing.T) {
-	s, _ := newStore(t)
+	s, _ := newStore(t, nil)
 	write(t, s.path(nth(0), "stdout"), strings.Repeat("x", MaxReadBytes))
 	write(t, s.path(nth(0), "stderr"), "heard")
-	answer, err := s.Read(t.Context(), Query{Container: nth(0), Cursors: []Cursor{{Name: "stdout"}, {Name: "stderr"}, {Name: "absent"}}})
-	if nodetest.Must(t, err); answer.Complete || len(answer.Chunks[0]) > MaxReadBytes/3 || string(answer.Chunks[1]) != "heard" {
-		t.Errorf("complete: %v, with %d bytes and %q", answer.Complete, len(answer.Chunks[0]), answer.Chunks[1])
+	answer, err := s.Read(t.Context(), Query{Container: nth(0), Cursors: []protocol.LogCursor{{Name: "stdout"}, {Name: "stderr"}, {Name: "absent"}}})
+	if nodetest.Must(t, err); answer.Complete || len(answer.Chunks[0].Data) > MaxReadBytes/3 || string(answer.Chunks[1].Data) != "heard" {
+		t.Errorf("complete: %v, with %d bytes and %q", answer.Complete, len(answer.Chunks[0].Data), answer.Chunks[1].Data)
 	}
 
 	for i := range int64(maxContainersPerPage + 1) {
 		nodetest.Must(t, os.MkdirAll(s.path(nth(i), ""), 0o700))
 	}
-	first, more := s.List(app, id.Container{})
-	rest, evenMore := s.List(app, first[len(first)-1].Container)
-	if len(first) != maxContainersPerPage || !more || evenMore || len(rest) != 1 || rest[0].Container != nth(maxContainersPerPage) {
-		t.Errorf("pages of %d and %v", len(first), rest)
+	first, _ := s.List(testApp, id.Container{})
+	rest, _ := s.List(testApp, nth(maxContainersPerPage-1))
+	if len(first.Containers) != maxContainersPerPage || !first.More || rest.More || len(rest.Containers) != 1 || rest.Containers[0].Container != nth(maxContainersPerPage) {
+		t.Errorf("pages of %d and %v", len(first.Containers), rest)
 	}
 }
 
 func TestNothingOutsideTheFolderIsRead(t *testing.T) {
-	s, _ := newStore(t)
+	s, _ := newStore(t, nil)
 	c, other := nth(0), nth(2)
 	secret := s.path(other, "stdout")
 	write(t, secret, "secret")
 	write(t, s.path(c, "sub/page.html"), "<script>")
 	nodetest.Must(t, errors.Join(
 		os.Symlink(secret, s.path(c, "absolute")), os.Symlink("../"+other.String(), s.path(c, "up")),
+		os.Symlink("sub", s.path(c, "inner")), os.Symlink("sub/page.html", s.path(c, "alias")),
 		syscall.Mkfifo(s.path(c, "stderr"), 0o600), os.Symlink(other.String(), s.path(nth(4), "")),
 	))
 	get := func(c id.Container, name string) *httptest.ResponseRecorder {
@@ -125,9 +92,9 @@ func TestNothingOutsideTheFolderIsRead(t *testing.T) {
 		s.Handler().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/node/containerlogs/"+c.String()+"/ada"+name, nil))
 		return w
 	}
-	for _, name := range []string{"absolute", "up/stdout", "../" + other.String() + "/stdout", secret, "stderr", "sub"} {
-		if answer, err := s.Read(t.Context(), Query{Container: c, Cursors: []Cursor{{Name: name}}}); !errors.Is(err, protocol.ErrInvalid) {
-			t.Errorf("reading %s: %q, %v", name, answer.Chunks, err)
+	for _, name := range []string{"absolute", "up/stdout", "../" + other.String() + "/stdout", secret, "stderr", "sub", "inner/page.html", "alias"} {
+		if answer, err := s.Read(t.Context(), Query{Container: c, Cursors: []protocol.LogCursor{{Name: name}}}); !errors.Is(err, protocol.ErrInvalid) {
+			t.Errorf("reading %s: %v, %v", name, answer.Chunks, err)
 		}
 		if w := get(c, "/"+strings.NewReplacer("/", "%2F", ".", "%2E").Replace(name)); w.Code != http.StatusNotFound {
 			t.Errorf("getting %s: %d %s", name, w.Code, w.Body)
@@ -146,3 +113,24 @@ func TestNothingOutsideTheFolderIsRead(t *testing.T) {
 		t.Errorf("got %q with %v", w.Body, w.Header())
 	}
 }
+
+func TestAnotherUsersFileIsNeitherReadNorCut(t *testing.T) {
+	nodetest.NeedRoot(t)
+	s, n := newStore(t, nil)
+	c, secret := n.begin(t, s, Container{ID: nth(0)}), s.path(nth(2), "stdout")
+	write(t, secret, strings.Repeat("s", 3*minCapBytes))
+	nodetest.Must(t, errors.Join(os.Chown(secret, 7002, 7002), os.Chown(s.path(c, ""), 7001, 7001), os.Link(secret, s.path(c, "stolen"))))
+	n.end(s, c)
+	if got := nodetest.Read(t, secret); strings.Count(got, "s") != 3*minCapBytes {
+		t.Error("the other's file was cut")
+	}
+	nodetest.Must(t, os.Remove(secret)) // so that the link is all there is of it
+	if _, err := s.Read(t.Context(), Query{Container: c, Cursors: []protocol.LogCursor{{Name: "stolen"}}}); !errors.Is(err, protocol.ErrInvalid) {
+		t.Errorf("reading it: %v", err)
+	}
+	if logs := s.describe(c); len(logs.Files) != 0 || logs.LostFiles != 1 {
+		t.Errorf("listed %+v", logs)
+	}
+}
+
+func TestAsOrdinaryUser(t *testing.T) { nodetest.AsOrdinaryUser(t, "Cap|Retention|Budget|Upload") }

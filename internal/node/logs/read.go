@@ -2,13 +2,15 @@ package logs
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
-	"github.com/bobbin-cluster/bobbin/internal/node/launch"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -26,23 +28,17 @@ const (
 	unwatchedInterval = 25 * time.Millisecond
 )
 
-// Cursor is a place in a log file.
-type Cursor struct {
-	Name   string
-	Offset int64
-}
-
 // Query asks for what follows some cursors in one container's logs.
 type Query struct {
 	Container id.Container
-	Cursors   []Cursor
+	Cursors   []protocol.LogCursor
 	Wait      time.Duration // for bytes, or for the container to start or end
 	Attached  bool          // the caller paces the container, and has taken all before the cursors
 }
 
 // Answer holds a chunk for each cursor.
 type Answer struct {
-	Chunks   [][]byte
+	Chunks   []protocol.LogChunk
 	Complete bool // the container has ended, and nothing follows these chunks
 }
 
@@ -52,7 +48,7 @@ func (s *Store) Read(ctx context.Context, q Query) (Answer, error) {
 		return Answer{}, err
 	}
 	if q.Attached {
-		s.containers.Pace(q.Container, q.offset(launch.Stdout), q.offset(launch.Stderr))
+		s.hear(q)
 	}
 	deadline := time.Now().Add(min(q.Wait, maxWait))
 	var r *reader
@@ -60,7 +56,10 @@ func (s *Store) Read(ctx context.Context, q Query) (Answer, error) {
 		answer, known, err := s.look(q)
 		left := time.Until(deadline)
 		switch {
-		case err != nil || answer.Complete || slices.ContainsFunc(answer.Chunks, func(c []byte) bool { return len(c) > 0 }):
+		case answer.Complete && q.Attached && len(q.Cursors) > 0:
+			s.delivered(q.Container)
+			return answer, nil
+		case err != nil || answer.Complete || slices.ContainsFunc(answer.Chunks, func(c protocol.LogChunk) bool { return len(c.Data) > 0 }):
 			return answer, err
 		case left <= 0 && known:
 			return answer, nil
@@ -78,20 +77,17 @@ func (s *Store) Read(ctx context.Context, q Query) (Answer, error) {
 			}
 		}
 		if len(q.Cursors) > 0 {
-			s.watcher.watch(r, s.dirs) // before the next look, so that no write falls between them
+			s.watcher.watch(r, s.folders()) // before the next look, so that no write falls between them
 		}
 	}
 }
 
 func (r *reader) interval(q Query) time.Duration {
-	if r.blind || slices.ContainsFunc(q.Cursors, func(c Cursor) bool { return strings.Contains(c.Name, "/") }) {
+	if r.blind || slices.ContainsFunc(q.Cursors, func(c protocol.LogCursor) bool { return strings.Contains(c.Name, "/") }) {
 		return unwatchedInterval
 	}
 	return watchedInterval
 }
-
-// Changed wakes the reads that wait on a container: it has got its log folder, or has ended.
-func (s *Store) Changed(container id.Container) { s.watcher.wake(container) }
 
 func (q Query) check() error {
 	if len(q.Cursors) > maxCursors {
@@ -106,7 +102,7 @@ func (q Query) check() error {
 }
 
 func (q Query) offset(name string) int64 {
-	if i := slices.IndexFunc(q.Cursors, func(c Cursor) bool { return c.Name == name }); i >= 0 {
+	if i := slices.IndexFunc(q.Cursors, func(c protocol.LogCursor) bool { return c.Name == name }); i >= 0 {
 		return q.Cursors[i].Offset
 	}
 	return 0
@@ -115,8 +111,11 @@ func (q Query) offset(name string) int64 {
 // look reads what is there now. The end is read before the files, so that
 // Complete never hides a last write.
 func (s *Store) look(q Query) (answer Answer, known bool, err error) {
-	status, unknown := s.containers.Status(q.Container)
-	answer = Answer{Chunks: make([][]byte, len(q.Cursors)), Complete: status.Ended}
+	status, unknown := s.config.Node.Status(q.Container)
+	answer = Answer{Chunks: make([]protocol.LogChunk, len(q.Cursors)), Complete: status.Ended}
+	for i, c := range q.Cursors {
+		answer.Chunks[i].Offset = c.Offset
+	}
 	f := s.open(q.Container)
 	if f == nil {
 		return answer, unknown == nil, nil
@@ -124,15 +123,22 @@ func (s *Store) look(q Query) (answer Answer, known bool, err error) {
 	defer f.Close()
 	if unknown != nil {
 		// It ended long ago, unless it started this instant.
-		status, unknown = s.containers.Status(q.Container)
+		status, unknown = s.config.Node.Status(q.Container)
 		answer.Complete = unknown != nil || status.Ended
 	}
+	defer s.steady(q.Container)()
 	for i, c := range q.Cursors {
-		var more bool
-		if answer.Chunks[i], more, err = f.read(c.Name, c.Offset, int64(MaxReadBytes/len(q.Cursors))); err != nil {
+		file, err := f.file(c.Name, os.O_RDONLY)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err == nil {
+			answer.Chunks[i], err = file.read(c.Offset, int64(MaxReadBytes/len(q.Cursors)))
+			file.Close()
+		}
+		if err != nil {
 			return Answer{}, true, err
 		}
-		answer.Complete = answer.Complete && !more
+		answer.Complete = answer.Complete && answer.Chunks[i].End() == file.info.Size()
 	}
 	return answer, true, nil
 }

@@ -1,13 +1,16 @@
 package logs
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"strconv"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
 // Handler serves the pages that container reports link to, as plain text: a
@@ -31,36 +34,39 @@ func (s *Store) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprintf("this node has no logs of %v", container), http.StatusNotFound)
 		return
 	}
-	defer f.Close()
+	f.Close()
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if name := r.PathValue("file"); name != "" {
-		serveFile(w, r, f, name)
+		s.serveFile(w, r, container, name)
 		return
 	}
-	for _, file := range f.list() {
+	for _, file := range s.describe(container).Files {
 		at := url.URL{Scheme: "http", Host: r.Host, Path: fmt.Sprintf("/node/containerlogs/%v/%s/%s", container, r.PathValue("user"), file.Name)}
 		fmt.Fprintf(w, "%12d  %s\n", file.SizeBytes, &at)
 	}
 }
 
-func serveFile(w http.ResponseWriter, r *http.Request, f *folder, name string) {
-	var start int64
-	if text := r.FormValue("start"); text != "" {
-		var err error
-		if start, err = strconv.ParseInt(text, 10, 64); err != nil {
-			http.Error(w, fmt.Sprintf("start=%q is not a number of bytes", text), http.StatusBadRequest)
-			return
-		}
-	}
-	file, sizeBytes, err := f.file(name)
+func (s *Store) serveFile(w http.ResponseWriter, r *http.Request, container id.Container, name string) {
+	start, err := strconv.ParseInt(cmp.Or(r.FormValue("start"), "0"), 10, 64)
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusNotFound)
+		http.Error(w, fmt.Sprintf("start=%q is not a number of bytes", r.FormValue("start")), http.StatusBadRequest)
 		return
 	}
-	defer file.Close()
-	if start < 0 {
-		start = max(sizeBytes+start, 0)
+	switch err := s.copyLog(w, container, name, start); {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, protocol.ErrInvalid) || errors.Is(err, protocol.ErrUnknownContainer):
+		http.Error(w, err.Error(), http.StatusNotFound)
+	case err != nil:
+		panic(http.ErrAbortHandler) // so that a part does not pass for the whole
 	}
-	_, _ = io.Copy(w, io.NewSectionReader(file, start, max(sizeBytes-start, 0))) // a failure is the reader leaving
+}
+
+// User returns whose an application is, or "" if the node does not know.
+func (s *Store) User(app id.App) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.apps[app]; a != nil {
+		return a.User
+	}
+	return ""
 }
