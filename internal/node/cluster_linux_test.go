@@ -3,11 +3,14 @@ package node_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,6 +23,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node"
+	"github.com/bobbin-cluster/bobbin/internal/node/cgroup"
 	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
@@ -29,12 +33,23 @@ import (
 const daemonVariable = "BOBBIN_TEST_NODE"
 
 func TestMain(m *testing.M) {
-	text, ok := os.LookupEnv(daemonVariable)
-	if !ok {
-		os.Exit(m.Run())
+	if len(os.Args) == 4 && os.Args[1] == "hog" {
+		hog(os.Args[2], os.Args[3])
 	}
-	var settings node.Settings
-	if err := json.Unmarshal([]byte(text), &settings); err != nil {
+	if text, ok := os.LookupEnv(daemonVariable); ok {
+		runDaemon(text)
+		return
+	}
+	if groups, err := cgroup.Open(); err == nil { // before there is a child, with which it could not move to a leaf
+		defer groups.Close()
+		defer cgroup.Probe() //nolint:errcheck // it sweeps up after the daemons that were killed
+	}
+	m.Run()
+}
+
+func runDaemon(text string) {
+	settings, err := node.LoadSettings(conf.New())
+	if err := errors.Join(err, json.Unmarshal([]byte(text), &settings)); err != nil {
 		panic(err)
 	}
 	n, err := node.Start(settings, slog.New(slog.DiscardHandler))
@@ -44,17 +59,16 @@ func TestMain(m *testing.M) {
 	<-n.Done()
 }
 
-var (
-	codec   wire.Codec
-	attempt = id.Attempt{App: id.App{Cluster: 1700000000000, Seq: 7}, Seq: 1}
-)
+var attempt = id.Attempt{App: id.App{Cluster: 1700000000000, Seq: 7}, Seq: 1}
 
 // cluster plays the manager and a master to one node, over real IPC. Its
 // heartbeat interval is an hour, so whatever happens is prompted by an event.
 type cluster struct {
 	t                       testing.TB
 	dir                     string
+	config                  *conf.Config
 	settings                node.Settings
+	credential              *syscall.Credential // of a daemon in a process of its own
 	server                  *ipc.Server
 	nodeKeys, containerKeys token.Keyring
 	node                    *node.Node
@@ -71,26 +85,20 @@ type cluster struct {
 	live         map[id.Container]protocol.ContainerStatus
 	ended        map[id.Container]protocol.ContainerStatus
 	usage        protocol.NodeUsage
+	mostStatuses int // in one heartbeat
 	unregistered bool
 }
 
 // newCluster returns a cluster whose node has not started.
 func newCluster(t testing.TB) *cluster {
 	c := &cluster{
-		t: t, dir: t.TempDir(), changed: make(chan struct{}), interval: time.Hour,
+		t: t, dir: nodetest.OpenDir(t), config: conf.New(), changed: make(chan struct{}), interval: time.Hour,
 		live: map[id.Container]protocol.ContainerStatus{}, ended: map[id.Container]protocol.ContainerStatus{},
 	}
 	c.nodeKeys.Add(token.NewKey(1))
 	c.containerKeys.Add(token.NewKey(2))
-	config := conf.New()
-	config.Set("hadoop.tmp.dir", c.dir)
-	config.Set("yarn.nodemanager.webapp.address", "127.0.0.1:0")
-	config.Set("mapreduce.shuffle.port", "0")
-	config.Set("yarn.resourcemanager.resource-tracker.address", c.serve("127.0.0.1:0", true))
-	var err error
-	c.settings, err = node.LoadSettings(config)
-	nodetest.Must(t, err)
-	c.settings.Users.Switch = false // the machine knows no ada
+	c.configure("hadoop.tmp.dir", c.dir, "yarn.nodemanager.webapp.address", "127.0.0.1:0", "mapreduce.shuffle.port", "0",
+		"yarn.resourcemanager.resource-tracker.address", c.serve("127.0.0.1:0", true))
 	t.Cleanup(func() {
 		if c.node != nil {
 			nodetest.Must(t, c.node.Shutdown())
@@ -100,6 +108,19 @@ func newCluster(t testing.TB) *cluster {
 	})
 	return c
 }
+
+// configure sets keys and values in turn, and loads the settings afresh.
+func (c *cluster) configure(pairs ...string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		c.config.Set(pair[0], pair[1])
+	}
+	var err error
+	c.settings, err = node.LoadSettings(c.config)
+	nodetest.Must(c.t, err)
+	c.settings.Users.Switch = false // the machine knows no ada
+}
+
+func (c *cluster) codec() wire.Codec { return wire.Codec{Types: c.settings.Types} }
 
 func startCluster(t testing.TB) *cluster {
 	c := newCluster(t)
@@ -156,7 +177,7 @@ func (c *cluster) serve(address string, doorbell bool) string {
 func (c *cluster) register(_ context.Context, _ ipc.Caller, m *yarnpb.RegisterNodeManagerRequest) (answer *yarnpb.RegisterNodeManagerResponse, _ error) {
 	c.change(func() {
 		c.lease++
-		c.registration = codec.DecodeRegistration(m)
+		c.registration = c.codec().DecodeRegistration(m)
 		for _, held := range c.registration.Containers {
 			c.hear(held.ContainerStatus)
 		}
@@ -167,20 +188,21 @@ func (c *cluster) register(_ context.Context, _ ipc.Caller, m *yarnpb.RegisterNo
 }
 
 func (c *cluster) heartbeat(_ context.Context, _ ipc.Caller, m *yarnpb.NodeHeartbeatRequest) (*yarnpb.NodeHeartbeatResponse, error) {
-	h := codec.DecodeHeartbeat(m)
+	h := c.codec().DecodeHeartbeat(m)
 	var orders protocol.Orders
 	c.change(func() {
 		if c.orders != nil {
 			orders, c.orders = *c.orders, nil
 		}
 		orders.ResponseID, orders.Interval, c.usage = protocol.NextResponseID(h.ResponseID), c.interval, h.Usage
+		c.mostStatuses = max(c.mostStatuses, len(h.Containers))
 		for _, status := range h.Containers {
 			if c.hear(status); status.Ended && !c.keep {
 				orders.Forget = append(orders.Forget, status.ID)
 			}
 		}
 	})
-	return codec.EncodeOrders(orders, c.sign), nil
+	return c.codec().EncodeOrders(orders, c.sign), nil
 }
 
 func (c *cluster) hear(status protocol.ContainerStatus) {
@@ -259,7 +281,9 @@ func (c *cluster) grant() (g protocol.Grant) {
 	return g
 }
 
-func (c *cluster) sign(g protocol.Grant) *yarnpb.Token { return c.containerKeys.SignGrant(codec, g) }
+func (c *cluster) sign(g protocol.Grant) *yarnpb.Token {
+	return c.containerKeys.SignGrant(c.codec(), g)
+}
 
 func start(client *ipc.Client, t *yarnpb.Token, launch protocol.Launch) error {
 	answer, err := rpc.StartContainers.Call(context.Background(), client, &yarnpb.StartContainersRequest{

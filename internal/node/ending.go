@@ -35,12 +35,12 @@ func (n *Node) exited(c *container, o shim.Outcome) {
 	// Where the command's own code is unknown, a kill's verdict is the best there is.
 	how := core.Exit{Status: exit.Status(o.Code), Killed: o.Stopped || o.Lost || o.Dropped}
 	switch {
-	case o.Shortage == reaper.OwnShortage:
-		used.PeakMemoryBytes = memoryBytes(r.Size) // the kernel lets it have no more
+	case o.Shortage == reaper.OwnShortage && r.Cgroup != nil:
+		used.PeakMemoryBytes = max(r.PeakBytes, memoryBytes(r.Size)) // the kernel lets it have no more, but it may have been larger
 		if name, pid, ok := r.Cgroup.Victim(); ok {
 			largest = meter.Process{PID: pid, Name: name}
 		}
-		how = overrun(used.PeakMemoryBytes, used.PeakMemoryBytes, largest)
+		how = overrun(used.PeakMemoryBytes, memoryBytes(r.Size), largest)
 	case r.OverBytes != 0:
 		how = overrun(used.PeakMemoryBytes, r.OverBytes, largest)
 	case o.Stopped:

@@ -147,7 +147,7 @@ func TestBadTokensStartNothing(t *testing.T) {
 		err  error
 		want protocol.Cause
 	}{
-		"forged":               {start(c.client, forger.SignGrant(codec, c.grant()), touch), protocol.ErrBadToken},
+		"forged":               {start(c.client, forger.SignGrant(c.codec(), c.grant()), touch), protocol.ErrBadToken},
 		"altered":              {start(c.client, enlarged, touch), protocol.ErrBadToken},
 		"absent":               {start(c.client, nil, touch), protocol.ErrBadToken},
 		"expired":              {start(c.client, altered(func(g *protocol.Grant) { g.Expires = time.Now() }), touch), protocol.ErrBadToken},
@@ -241,9 +241,9 @@ func TestHeartbeatsCarryUsageWithoutADoorbell(t *testing.T) {
 	c.await("the usage falls", func() bool { return c.usage.Containers == protocol.Usage{} })
 }
 
-func TestKillsAtRandomMomentsLeaveNothing(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t)
+func TestScenarioKillsAtRandomMomentsLeaveNothing(t *testing.T) { eitherWay(t, killAtRandom) }
+
+func killAtRandom(t *testing.T, c *cluster) {
 	c.settings.Grace = 10 * time.Millisecond
 	c.startNode()
 	commands := []string{
@@ -303,5 +303,5 @@ func TestKillsAtRandomMomentsLeaveNothing(t *testing.T) {
 
 func TestAsOrdinaryUser(t *testing.T) {
 	t.Parallel()
-	nodetest.AsOrdinaryUser(t, "LeavesOnlyLogs|KillsAtRandom|Adopts")
+	nodetest.AsOrdinaryUser(t, "LeavesOnlyLogs|Adopts")
 }

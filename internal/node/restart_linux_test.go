@@ -3,7 +3,6 @@ package node_test
 import (
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -28,7 +27,7 @@ func (c *cluster) startDaemon(binary string) *exec.Cmd {
 	nodetest.Must(c.t, err)
 	daemon := exec.Command("bash", "-c", `trap '' INT HUP QUIT TSTP; exec 7</dev/null; exec "$0"`, binary)
 	daemon.Env, daemon.Stderr = append(os.Environ(), daemonVariable+"="+string(settings)), os.Stderr
-	daemon.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	daemon.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: c.credential}
 	nodetest.Must(c.t, daemon.Start())
 	c.t.Cleanup(func() {
 		_ = daemon.Process.Kill() // it may be dead already
@@ -37,6 +36,11 @@ func (c *cluster) startDaemon(binary string) *exec.Cmd {
 	c.await("the daemon registers", func() bool { return c.lease > 0 })
 	c.client = c.dial(c.nodeToken(attempt))
 	return daemon
+}
+
+func (c *cluster) crash(daemon *exec.Cmd) {
+	nodetest.Must(c.t, syscall.Kill(-daemon.Process.Pid, syscall.SIGKILL)) // its whole group, as a terminal would
+	_ = daemon.Wait()
 }
 
 func TestNewDaemonAdoptsWhatAKilledOneLeft(t *testing.T) {
@@ -60,8 +64,7 @@ func TestNewDaemonAdoptsWhatAKilledOneLeft(t *testing.T) {
 	nodetest.AwaitFile(t, c.logFile(dying, "asked"))
 	family := proc.NewTree().Descendants(daemon.Process.Pid)
 
-	nodetest.Must(t, syscall.Kill(-daemon.Process.Pid, syscall.SIGKILL)) // its whole group, as a terminal would
-	_ = daemon.Wait()
+	c.crash(daemon)
 	c.with(func() { clear(c.ended) })
 	open("down")
 	nodetest.Eventually(t, "a container ends with no daemon", func() bool { return len(nodetest.Inside(filepath.Join(c.appDir(), meanwhile.String()))) == 0 })
@@ -153,17 +156,7 @@ func TestManagerShutsTheNodeDown(t *testing.T) {
 
 func TestStartRefuses(t *testing.T) {
 	c := startCluster(t)
-	refused := func(settings node.Settings, want string) {
-		t.Helper()
-		n, err := node.Start(settings, slog.New(slog.DiscardHandler))
-		if err == nil {
-			n.Close()
-		}
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want a refusal that says %q", err, want)
-		}
-	}
-	refused(c.settings, "another NodeManager")
+	refused(t, c.settings, "another NodeManager")
 	// The folders are taken, so these would listen nowhere even if they were let through.
 	for _, widen := range []func(*node.Settings){
 		func(s *node.Settings) { s.Address = "0.0.0.0:0" },
@@ -172,19 +165,19 @@ func TestStartRefuses(t *testing.T) {
 	} {
 		wide := c.settings
 		widen(&wide)
-		refused(wide, "insecure")
+		refused(t, wide, "insecure")
 	}
 
 	container := c.run("echo up; sleep 600")
 	nodetest.Must(t, c.node.Close())
 	squatter, err := net.Listen("tcp", c.node.ID().Address())
 	nodetest.Must(t, err)
-	refused(c.settings, "last port")
+	refused(t, c.settings, "last port")
 	squatter.Close()
 
 	record := filepath.Join(c.settings.RecoveryDir, "containers", id.NewContainer(attempt, 0, 99).String())
 	nodetest.Must(t, os.WriteFile(record, []byte(`{"format":2,"size":"other"}`+"\n"), 0o600))
-	refused(c.settings, "format 2")
+	refused(t, c.settings, "format 2")
 	nodetest.Must(t, os.WriteFile(record, []byte("\x00\x00"), 0o600))
 	c.startNode()
 	if nodetest.Read(t, record) != "\x00\x00" || len(c.registration.Containers) != 1 || c.registration.Containers[0].ID != container {
