@@ -62,6 +62,7 @@ func startFaulty(t *testing.T) *faulty {
 func (f *faulty) startNode() {
 	settings, err := node.LoadSettings(f.config)
 	must(f.t, err)
+	settings.Users.Switch = false
 	f.node, err = node.Start(settings, slog.New(slog.DiscardHandler))
 	must(f.t, err)
 }

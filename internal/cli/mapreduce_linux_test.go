@@ -307,7 +307,7 @@ func TestMapReduceLosesANode(t *testing.T) {
 			task := m.awaitHeld()
 			node.stop(syscall.SIGKILL)
 			m.must(syscall.Kill(-task, syscall.SIGKILL))
-			m.release(1)
+			m.release(2) // a process that is being killed can still take one
 
 			p.wait().exits(0).says(c.says)
 			m.wantOutput()

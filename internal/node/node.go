@@ -27,6 +27,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/remote"
 )
 
 const (
@@ -172,7 +173,7 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 // begin sets the node going. Nothing can fail from here on.
 func (n *Node) begin(ports listeners) {
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.manager = ipc.NewClient(n.settings.Manager, ipc.ClientOptions{User: "yarn"})
+	n.manager = remote.DialManagers(n.settings.Managers, ipc.ClientOptions{User: "yarn"})
 	n.server = ipc.NewServer(ipc.ServerOptions{Password: n.password, Log: n.log})
 	n.serveContainers()
 	n.serveLogs()
@@ -303,7 +304,7 @@ func (n *Node) Shutdown() error {
 	select {
 	case <-n.done:
 	case <-time.After(farewellPatience):
-		n.log.Warn("shutting down without having told the ResourceManager", "address", n.settings.Manager)
+		n.log.Warn("shutting down without having told the ResourceManager", "addresses", n.settings.Managers)
 	}
 	return nil
 }

@@ -229,7 +229,7 @@ func TestHeartbeatsCarryUsageWithoutADoorbell(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	c.server.Close()
-	c.settings.Manager = c.serve("127.0.0.1:0", false)
+	c.settings.Managers[0] = c.serve("127.0.0.1:0", false)
 	c.interval, c.settings.MeasureInterval = 20*time.Millisecond, 50*time.Millisecond
 	c.startNode()
 	container := c.run("echo up; (setsid dd if=/dev/zero of=/dev/null bs=32M &); sleep 600")

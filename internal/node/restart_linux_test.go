@@ -116,7 +116,7 @@ func TestNodeOutlastsItsManager(t *testing.T) {
 	container, stale := c.run("echo up; sleep 600"), c.grant()
 	c.server.Close()
 	c.order(func(o *protocol.Orders) { o.Action = protocol.Resync })
-	c.serve(c.settings.Manager, true)
+	c.serve(c.settings.Managers[0], true)
 	c.await("the node registers again with its container", func() bool { return c.lease > stale.Lease && len(c.registration.Containers) == 1 })
 	c.order(func(*protocol.Orders) {})
 	c.await("it has heard the welcome", func() bool { return c.orders == nil })
@@ -137,7 +137,7 @@ func TestShutdownWithoutAManagerLeavesTheNewsForTheNextDaemon(t *testing.T) {
 	c.server.Close()
 	nodetest.Must(t, c.node.Shutdown())
 	nodetest.NoSurvivors(t, c.dir)
-	c.settings.Manager = c.serve("127.0.0.1:0", true)
+	c.settings.Managers[0] = c.serve("127.0.0.1:0", true)
 	c.startNode()
 	c.expect(container, exit.Aborted)
 }

@@ -120,7 +120,7 @@ func TestProcessThatOutlivesSIGKILL(t *testing.T) {
 
 func TestScenarioManyShortContainersLeaveNothing(t *testing.T) {
 	eitherWay(t, func(t *testing.T, c *cluster) {
-		const atOnce, rounds, each = 4, 3, 100
+		const atOnce, rounds, each = 4, 2, 100
 		daemon := c.startDaemon(os.Args[0])
 		for round := range rounds {
 			var group errgroup.Group

@@ -41,9 +41,9 @@ type Settings struct {
 	// Address and WebAddress are host:port, where port 0 means any. The host of
 	// Address is the node's name.
 	Address, WebAddress string
-	BindHost            string // listened on instead of those hosts, unless empty
-	Insecure            bool   // allows listening beyond loopback
-	Manager             string // the ResourceManager's tracker port
+	BindHost            string   // listened on instead of those hosts, unless empty
+	Insecure            bool     // allows listening beyond loopback
+	Managers            []string // the tracker port of each ResourceManager
 
 	Types    resource.Types
 	Capacity resource.Vector
@@ -86,7 +86,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		Address:    r.Address(addressKey, net.JoinHostPort(host, "0")),
 		WebAddress: r.Address(webAddressKey, net.JoinHostPort(host, "8042")),
 		BindHost:   bindHost,
-		Manager:    conf.Dialable(conf.ManagerAddresses(r).Tracker),
+		Managers:   conf.Managers(r).Trackers(),
 		Types:      conf.ResourceTypes(r),
 		Shuffle:    shuffle.ReadSettings(r),
 

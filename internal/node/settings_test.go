@@ -21,7 +21,7 @@ func load(pairs ...string) (node.Settings, error) {
 
 func TestSettings(t *testing.T) {
 	s, err := load()
-	if err != nil || s.Address != "127.0.0.1:0" || s.WebAddress != "127.0.0.1:8042" || s.Manager != "127.0.0.1:8031" ||
+	if err != nil || s.Address != "127.0.0.1:0" || s.WebAddress != "127.0.0.1:8042" || s.Managers[0] != "127.0.0.1:8031" ||
 		s.Grace != 250*time.Millisecond || s.Label != nil || !resource.Of(1, 1).Fits(s.Capacity) {
 		t.Errorf("the defaults are %+v, %v", s, err)
 	}

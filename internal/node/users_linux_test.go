@@ -28,7 +28,7 @@ func newShared(t *testing.T) *cluster {
 func as(user string) func(*protocol.Grant) {
 	return func(g *protocol.Grant) {
 		app := attempt.App
-		app.Seq = int32(100 + len(user))
+		app.Seq = int32(100 + int(user[0]))
 		g.User, g.ID = user, id.NewContainer(id.Attempt{App: app, Seq: 1}, 0, g.ID.Seq)
 	}
 }

@@ -7,6 +7,7 @@ package meter
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -30,7 +31,7 @@ type Sample struct {
 	MappedBytes  int64         // the most of files that any one has resident
 	CPU          time.Duration // of these, and of those that they have waited for
 	Largest      Process
-	Dying        []Process // they have been sent SIGKILL
+	Dying        []Process // they have been killed, or have begun to exit
 }
 
 // Take measures processes. Dividing the pages that they share among them is
@@ -47,7 +48,7 @@ func Take(processes []proc.Process, exactAboveBytes int64) Sample {
 		s.VirtualBytes += p.VirtualBytes
 		s.MappedBytes = max(s.MappedBytes, sumBytes(buf, "RssFile:"))
 		s.CPU += time.Duration(p.OwnTicks+p.ReapedTicks) * time.Second / proc.TicksPerSecond
-		if p.State != 'Z' && killed(buf) {
+		if p.State != 'Z' && p.Exiting || (p.State != 'Z' || p.Threads > 1) && killed(buf) {
 			s.Dying = append(s.Dying, parts[i])
 		}
 	}
@@ -68,7 +69,7 @@ func Take(processes []proc.Process, exactAboveBytes int64) Sample {
 // status reads through another thread if the first has exited, and so shows no memory.
 func status(p proc.Process, buf []byte) []byte {
 	dir := "/proc/" + strconv.Itoa(p.PID)
-	if p.State == 'Z' {
+	if p.State == 'Z' && p.Threads > 1 {
 		if threads := proc.Numbered(dir + "/task"); len(threads) > 1 {
 			dir += "/task/" + strconv.Itoa(threads[1])
 		}
@@ -99,9 +100,12 @@ func sumBytes(text []byte, names ...string) (sum int64) {
 	return sum
 }
 
+// killed looks for SIGKILL, which the kernel also gives each thread for any other fatal signal.
 func killed(status []byte) bool {
-	_, rest, _ := bytes.Cut(status, []byte("\nShdPnd:\t"))
-	mask, _, _ := bytes.Cut(rest, []byte("\n"))
-	pending, _ := strconv.ParseUint(string(mask), 16, 64)
-	return pending&(1<<(syscall.SIGKILL-1)) != 0
+	return slices.ContainsFunc([]string{"\nSigPnd:\t", "\nShdPnd:\t"}, func(field string) bool {
+		_, rest, _ := bytes.Cut(status, []byte(field))
+		mask, _, _ := bytes.Cut(rest, []byte("\n"))
+		pending, _ := strconv.ParseUint(string(mask), 16, 64)
+		return pending&(1<<(syscall.SIGKILL-1)) != 0
+	})
 }

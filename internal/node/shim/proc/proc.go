@@ -11,12 +11,16 @@ import (
 // TicksPerSecond is the unit of the times in /proc, on every Linux that Go runs on.
 const TicksPerSecond = 100
 
+const exitingFlag = 4
+
 // Process is a process as it was at one moment.
 type Process struct {
 	PID, Parent, Session int
 	// StartTicks tells it from a later process with the same PID.
 	StartTicks   int64
 	State        byte // as ps shows it
+	Exiting      bool // its first thread is, or has
+	Threads      int
 	OwnTicks     int64
 	ReapedTicks  int64 // CPU time of the children that it has waited for
 	VirtualBytes int64
@@ -41,6 +45,7 @@ func Stat(pid int) (p Process, ok bool) {
 	}
 	return Process{
 		PID: pid, State: text[at+2], Parent: int(f[4]), Session: int(f[6]), StartTicks: f[22],
+		Exiting: f[9]&exitingFlag != 0, Threads: int(f[20]),
 		OwnTicks: f[14] + f[15], ReapedTicks: f[16] + f[17], VirtualBytes: f[23],
 	}, true
 }
