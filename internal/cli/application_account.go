@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -29,7 +30,7 @@ func (c *yarnCall) account(codec wire.Codec, r protocol.AppReport) (protocol.Acc
 // printAccount avoids the words that scripts look for in Hadoop's part of the report.
 func (c *yarnCall) printAccount(a protocol.Account) {
 	all := a.Masters.Containers + a.Tasks.Containers
-	if all == 0 {
+	if all == 0 && len(a.Running) == 0 {
 		return
 	}
 	c.printf("Measured Usage : \n")
@@ -39,18 +40,21 @@ func (c *yarnCall) printAccount(a protocol.Account) {
 		c.printf("\tThe manager restarted under it, so containers that ended shortly before that may be missing.\n")
 	}
 	if int64(len(a.Listed)) < all {
-		c.printf("\tOf its %d containers, these are the masters, the first to fail, the largest and the latest.\n", all)
+		c.printf("\tOf its %d ended containers, these are the masters, the first to fail, the largest and the latest.\n", all)
 	}
 	var table strings.Builder
 	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "Container\tNode\tAsked\tPeak memory\tCPU time\tHeld for\tExit")
-	for _, k := range a.Listed {
-		peak, cpu := "-", "-"
+	for _, k := range slices.Concat(a.Listed, a.Running) {
+		peak, cpu, held, end := "-", "-", k.Held(), k.Exit.String()
+		if !k.Ended {
+			held, end = max(time.Since(k.Created), 0), "not yet"
+		}
 		if k.Used != (protocol.Consumption{}) {
 			peak, cpu = text.Memory(k.Used.PeakMemoryBytes), text.Time(k.Used.CPU)
 		}
-		fmt.Fprintf(w, "%v\t%s\t%d MB, %s\t%s\t%s\t%s\t%v\n",
-			k.ID, text.Line(k.Node.String()), k.Size[resource.Memory], count(k.Size[resource.VCores], "vcore"), peak, cpu, text.Time(k.Held()), k.Exit)
+		fmt.Fprintf(w, "%v\t%s\t%d MB, %s\t%s\t%s\t%s\t%s\n",
+			k.ID, text.Line(k.Node.String()), k.Size[resource.Memory], count(k.Size[resource.VCores], "vcore"), peak, cpu, text.Time(held), end)
 	}
 	_ = w.Flush() // into memory
 	for line := range strings.Lines(table.String()) {
@@ -72,10 +76,10 @@ func describeTotals(t protocol.Totals) string {
 }
 
 type accountJSON struct {
-	Masters    totalsJSON  `json:"masters"`
-	Tasks      totalsJSON  `json:"tasks"`
-	Containers []endedJSON `json:"containers"`
-	Partial    bool        `json:"partial"`
+	Masters    totalsJSON      `json:"masters"`
+	Tasks      totalsJSON      `json:"tasks"`
+	Containers []accountedJSON `json:"containers"`
+	Partial    bool            `json:"partial"`
 }
 
 type totalsJSON struct {
@@ -88,7 +92,7 @@ type totalsJSON struct {
 	VCoreMillis     int64 `json:"vcoreMillis"`
 }
 
-type endedJSON struct {
+type accountedJSON struct {
 	ID              string `json:"containerId"`
 	Node            string `json:"nodeId"`
 	Master          bool   `json:"master"`
@@ -97,7 +101,7 @@ type endedJSON struct {
 	PeakMemoryBytes int64  `json:"peakMemoryBytes"`
 	CPUMillis       int64  `json:"cpuMillis"`
 	StartedMillis   int64  `json:"startedTime"`
-	FinishedMillis  int64  `json:"finishedTime"`
+	FinishedMillis  int64  `json:"finishedTime"` // 0 while it runs
 	Exit            int32  `json:"containerExitStatus"`
 	Diagnostics     string `json:"diagnosticsInfo"`
 }
@@ -105,8 +109,8 @@ type endedJSON struct {
 func accountJSONOf(a protocol.Account) *accountJSON {
 	return &accountJSON{
 		Masters: totalsJSON(a.Masters), Tasks: totalsJSON(a.Tasks), Partial: a.Partial,
-		Containers: nonNil(wire.Each(a.Listed, func(k protocol.ContainerReport) endedJSON {
-			return endedJSON{
+		Containers: nonNil(wire.Each(slices.Concat(a.Listed, a.Running), func(k protocol.ContainerReport) accountedJSON {
+			return accountedJSON{
 				ID: k.ID.String(), Node: k.Node.String(), Master: k.Master, AllocatedMB: k.Size[resource.Memory], AllocatedVCores: k.Size[resource.VCores],
 				PeakMemoryBytes: k.Used.PeakMemoryBytes, CPUMillis: k.Used.CPU.Milliseconds(),
 				StartedMillis: wire.Millis(k.Created), FinishedMillis: wire.Millis(k.Finished), Exit: int32(k.Exit), Diagnostics: k.Diagnostics,

@@ -156,7 +156,7 @@ func describeDrain(d protocol.DrainReport) string {
 	case d.State.Gone():
 		return "It gets no work until it is resumed."
 	case d.AppCount == 0 && d.Containers > 0:
-		return "It waits for " + count(int64(d.Containers), "container") + " to stop."
+		return strings.TrimSpace("It waits for " + count(int64(d.Containers), "container") + " to stop. " + text.Line(d.Stuck))
 	case d.AppCount == 0:
 		return "It has yet to report that nothing runs on it."
 	}

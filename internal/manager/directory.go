@@ -32,16 +32,14 @@ func (m *Manager) App(app id.App) (protocol.AppReport, error) {
 }
 
 func (m *Manager) record(app id.App) (core.Record, error) {
-	record, _, err := m.find(app)
-	return record, err
-}
-
-func (m *Manager) find(app id.App) (record core.Record, live bool, err error) {
+	var (
+		record core.Record
+		live   bool
+	)
 	if err := m.do(func(c *core.Core) error { record, live = c.Record(app); return nil }); err != nil || live {
-		return record, live, err
+		return record, err
 	}
-	record, err = m.retired(app)
-	return record, false, err
+	return m.retired(app)
 }
 
 func (m *Manager) retired(app id.App) (core.Record, error) {
@@ -52,11 +50,15 @@ func (m *Manager) retired(app id.App) (core.Record, error) {
 	return record, err
 }
 
-// Account returns what an application's ended containers have used.
-func (m *Manager) Account(app id.App) (protocol.Account, error) {
-	record, live, err := m.find(app)
-	if err != nil || live {
-		return record.Account, err
+// Account returns what an application's containers have used.
+func (m *Manager) Account(app id.App) (account protocol.Account, _ error) {
+	var live bool
+	if err := m.do(func(c *core.Core) error { account, live = c.Account(app); return nil }); err != nil || live {
+		return account, err
+	}
+	record, err := m.retired(app)
+	if err != nil {
+		return account, err
 	}
 	return m.ledger.Account(app, record.User.Name)
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
@@ -18,6 +20,7 @@ import (
 func (m *Manager) serveCluster(s *ipc.Server) {
 	rpc.GetClusterMetrics.Handle(s, m.getClusterMetrics)
 	rpc.GetClusterNodes.Handle(s, m.getClusterNodes)
+	rpc.GetClock.Handle(s, getClock)
 	rpc.GetDrains.Handle(s, m.getDrains)
 	rpc.GetResourceTypeInfo.Handle(s, m.getResourceTypeInfo)
 	rpc.GetClusterNodeLabels.Handle(s, m.getClusterNodeLabels)
@@ -39,6 +42,10 @@ func (m *Manager) getClusterMetrics(context.Context, ipc.Caller, *yarnpb.GetClus
 		NumDecommissioningNms: &metrics.DecommissioningNodes,
 		NumRebootedNms:        new(int32(0)),
 	}}, err
+}
+
+func getClock(context.Context, ipc.Caller, *bobbinpb.GetClockRequest) (*bobbinpb.GetClockResponse, error) {
+	return &bobbinpb.GetClockResponse{NowMs: new(time.Now().UnixMilli())}, nil
 }
 
 func (m *Manager) getClusterNodes(_ context.Context, _ ipc.Caller, req *yarnpb.GetClusterNodesRequest) (*yarnpb.GetClusterNodesResponse, error) {

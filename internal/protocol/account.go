@@ -12,6 +12,8 @@ type Account struct {
 	Masters, Tasks Totals
 	// Listed holds a bounded choice of them, in the order in which they ended.
 	Listed []ContainerReport
+	// Running holds the first of those that have yet to end. They are in no total, and never stored.
+	Running []ContainerReport
 	// Partial says that the manager restarted under the application, and may
 	// have missed containers that ended shortly before.
 	Partial bool

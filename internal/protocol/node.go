@@ -59,6 +59,7 @@ type DrainReport struct {
 	// AppCount is how many applications it waits for, and Apps holds the first of them.
 	AppCount int32
 	Apps     []Guest
+	Stuck    string // what the node says of a container that will not stop, if it has one
 }
 
 // Guest is an application that has containers on a node, or may have left data there.

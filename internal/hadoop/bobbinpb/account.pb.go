@@ -30,9 +30,11 @@ type Account struct {
 	Masters *Totals                `protobuf:"bytes,1,opt,name=masters" json:"masters,omitempty"`
 	Tasks   *Totals                `protobuf:"bytes,2,opt,name=tasks" json:"tasks,omitempty"`
 	// A bounded choice, in the order in which they ended.
-	Listed []*EndedContainer `protobuf:"bytes,3,rep,name=listed" json:"listed,omitempty"`
+	Listed []*AccountedContainer `protobuf:"bytes,3,rep,name=listed" json:"listed,omitempty"`
 	// The manager restarted under the application, and may have missed some.
-	Partial       *bool `protobuf:"varint,4,opt,name=partial" json:"partial,omitempty"`
+	Partial *bool `protobuf:"varint,4,opt,name=partial" json:"partial,omitempty"`
+	// The first of those that still run, which are in no total. Never stored.
+	Running       []*AccountedContainer `protobuf:"bytes,5,rep,name=running" json:"running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -81,7 +83,7 @@ func (x *Account) GetTasks() *Totals {
 	return nil
 }
 
-func (x *Account) GetListed() []*EndedContainer {
+func (x *Account) GetListed() []*AccountedContainer {
 	if x != nil {
 		return x.Listed
 	}
@@ -93,6 +95,13 @@ func (x *Account) GetPartial() bool {
 		return *x.Partial
 	}
 	return false
+}
+
+func (x *Account) GetRunning() []*AccountedContainer {
+	if x != nil {
+		return x.Running
+	}
+	return nil
 }
 
 type Totals struct {
@@ -189,38 +198,39 @@ func (x *Totals) GetVcoreMs() int64 {
 	return 0
 }
 
-type EndedContainer struct {
-	state           protoimpl.MessageState  `protogen:"open.v1"`
-	Id              *yarnpb.ContainerId     `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
-	Node            *yarnpb.NodeId          `protobuf:"bytes,2,opt,name=node" json:"node,omitempty"`
-	HttpPort        *int32                  `protobuf:"varint,3,opt,name=http_port,json=httpPort" json:"http_port,omitempty"`
-	Size            []*yarnpb.StringLongMap `protobuf:"bytes,4,rep,name=size" json:"size,omitempty"`
-	Priority        *int32                  `protobuf:"varint,5,opt,name=priority" json:"priority,omitempty"`
-	Master          *bool                   `protobuf:"varint,6,opt,name=master" json:"master,omitempty"`
-	CreatedMs       *int64                  `protobuf:"varint,7,opt,name=created_ms,json=createdMs" json:"created_ms,omitempty"`
-	FinishedMs      *int64                  `protobuf:"varint,8,opt,name=finished_ms,json=finishedMs" json:"finished_ms,omitempty"`
-	ExitStatus      *int32                  `protobuf:"zigzag32,9,opt,name=exit_status,json=exitStatus" json:"exit_status,omitempty"`
-	Diagnostics     []byte                  `protobuf:"bytes,10,opt,name=diagnostics" json:"diagnostics,omitempty"`
-	PeakMemoryBytes *int64                  `protobuf:"varint,11,opt,name=peak_memory_bytes,json=peakMemoryBytes" json:"peak_memory_bytes,omitempty"`
-	CpuMicros       *int64                  `protobuf:"varint,12,opt,name=cpu_micros,json=cpuMicros" json:"cpu_micros,omitempty"`
+type AccountedContainer struct {
+	state     protoimpl.MessageState  `protogen:"open.v1"`
+	Id        *yarnpb.ContainerId     `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	Node      *yarnpb.NodeId          `protobuf:"bytes,2,opt,name=node" json:"node,omitempty"`
+	HttpPort  *int32                  `protobuf:"varint,3,opt,name=http_port,json=httpPort" json:"http_port,omitempty"`
+	Size      []*yarnpb.StringLongMap `protobuf:"bytes,4,rep,name=size" json:"size,omitempty"`
+	Priority  *int32                  `protobuf:"varint,5,opt,name=priority" json:"priority,omitempty"`
+	Master    *bool                   `protobuf:"varint,6,opt,name=master" json:"master,omitempty"`
+	CreatedMs *int64                  `protobuf:"varint,7,opt,name=created_ms,json=createdMs" json:"created_ms,omitempty"`
+	// 0 while it runs.
+	FinishedMs      *int64 `protobuf:"varint,8,opt,name=finished_ms,json=finishedMs" json:"finished_ms,omitempty"`
+	ExitStatus      *int32 `protobuf:"zigzag32,9,opt,name=exit_status,json=exitStatus" json:"exit_status,omitempty"`
+	Diagnostics     []byte `protobuf:"bytes,10,opt,name=diagnostics" json:"diagnostics,omitempty"`
+	PeakMemoryBytes *int64 `protobuf:"varint,11,opt,name=peak_memory_bytes,json=peakMemoryBytes" json:"peak_memory_bytes,omitempty"`
+	CpuMicros       *int64 `protobuf:"varint,12,opt,name=cpu_micros,json=cpuMicros" json:"cpu_micros,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
-func (x *EndedContainer) Reset() {
-	*x = EndedContainer{}
+func (x *AccountedContainer) Reset() {
+	*x = AccountedContainer{}
 	mi := &file_bobbin_account_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *EndedContainer) String() string {
+func (x *AccountedContainer) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*EndedContainer) ProtoMessage() {}
+func (*AccountedContainer) ProtoMessage() {}
 
-func (x *EndedContainer) ProtoReflect() protoreflect.Message {
+func (x *AccountedContainer) ProtoReflect() protoreflect.Message {
 	mi := &file_bobbin_account_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -232,89 +242,89 @@ func (x *EndedContainer) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use EndedContainer.ProtoReflect.Descriptor instead.
-func (*EndedContainer) Descriptor() ([]byte, []int) {
+// Deprecated: Use AccountedContainer.ProtoReflect.Descriptor instead.
+func (*AccountedContainer) Descriptor() ([]byte, []int) {
 	return file_bobbin_account_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *EndedContainer) GetId() *yarnpb.ContainerId {
+func (x *AccountedContainer) GetId() *yarnpb.ContainerId {
 	if x != nil {
 		return x.Id
 	}
 	return nil
 }
 
-func (x *EndedContainer) GetNode() *yarnpb.NodeId {
+func (x *AccountedContainer) GetNode() *yarnpb.NodeId {
 	if x != nil {
 		return x.Node
 	}
 	return nil
 }
 
-func (x *EndedContainer) GetHttpPort() int32 {
+func (x *AccountedContainer) GetHttpPort() int32 {
 	if x != nil && x.HttpPort != nil {
 		return *x.HttpPort
 	}
 	return 0
 }
 
-func (x *EndedContainer) GetSize() []*yarnpb.StringLongMap {
+func (x *AccountedContainer) GetSize() []*yarnpb.StringLongMap {
 	if x != nil {
 		return x.Size
 	}
 	return nil
 }
 
-func (x *EndedContainer) GetPriority() int32 {
+func (x *AccountedContainer) GetPriority() int32 {
 	if x != nil && x.Priority != nil {
 		return *x.Priority
 	}
 	return 0
 }
 
-func (x *EndedContainer) GetMaster() bool {
+func (x *AccountedContainer) GetMaster() bool {
 	if x != nil && x.Master != nil {
 		return *x.Master
 	}
 	return false
 }
 
-func (x *EndedContainer) GetCreatedMs() int64 {
+func (x *AccountedContainer) GetCreatedMs() int64 {
 	if x != nil && x.CreatedMs != nil {
 		return *x.CreatedMs
 	}
 	return 0
 }
 
-func (x *EndedContainer) GetFinishedMs() int64 {
+func (x *AccountedContainer) GetFinishedMs() int64 {
 	if x != nil && x.FinishedMs != nil {
 		return *x.FinishedMs
 	}
 	return 0
 }
 
-func (x *EndedContainer) GetExitStatus() int32 {
+func (x *AccountedContainer) GetExitStatus() int32 {
 	if x != nil && x.ExitStatus != nil {
 		return *x.ExitStatus
 	}
 	return 0
 }
 
-func (x *EndedContainer) GetDiagnostics() []byte {
+func (x *AccountedContainer) GetDiagnostics() []byte {
 	if x != nil {
 		return x.Diagnostics
 	}
 	return nil
 }
 
-func (x *EndedContainer) GetPeakMemoryBytes() int64 {
+func (x *AccountedContainer) GetPeakMemoryBytes() int64 {
 	if x != nil && x.PeakMemoryBytes != nil {
 		return *x.PeakMemoryBytes
 	}
 	return 0
 }
 
-func (x *EndedContainer) GetCpuMicros() int64 {
+func (x *AccountedContainer) GetCpuMicros() int64 {
 	if x != nil && x.CpuMicros != nil {
 		return *x.CpuMicros
 	}
@@ -325,12 +335,13 @@ var File_bobbin_account_proto protoreflect.FileDescriptor
 
 const file_bobbin_account_proto_rawDesc = "" +
 	"\n" +
-	"\x14bobbin/account.proto\x12\tbobbin.v1\x1a\x12yarn/records.proto\"\xac\x01\n" +
+	"\x14bobbin/account.proto\x12\tbobbin.v1\x1a\x12yarn/records.proto\"\xe9\x01\n" +
 	"\aAccount\x12+\n" +
 	"\amasters\x18\x01 \x01(\v2\x11.bobbin.v1.TotalsR\amasters\x12'\n" +
-	"\x05tasks\x18\x02 \x01(\v2\x11.bobbin.v1.TotalsR\x05tasks\x121\n" +
-	"\x06listed\x18\x03 \x03(\v2\x19.bobbin.v1.EndedContainerR\x06listed\x12\x18\n" +
-	"\apartial\x18\x04 \x01(\bR\apartial\"\xde\x01\n" +
+	"\x05tasks\x18\x02 \x01(\v2\x11.bobbin.v1.TotalsR\x05tasks\x125\n" +
+	"\x06listed\x18\x03 \x03(\v2\x1d.bobbin.v1.AccountedContainerR\x06listed\x12\x18\n" +
+	"\apartial\x18\x04 \x01(\bR\apartial\x127\n" +
+	"\arunning\x18\x05 \x03(\v2\x1d.bobbin.v1.AccountedContainerR\arunning\"\xde\x01\n" +
 	"\x06Totals\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x01 \x01(\x03R\n" +
@@ -340,8 +351,8 @@ const file_bobbin_account_proto_rawDesc = "" +
 	"\x11peak_memory_bytes\x18\x04 \x01(\x03R\x0fpeakMemoryBytes\x12\"\n" +
 	"\rpeak_asked_mb\x18\x05 \x01(\x03R\vpeakAskedMb\x12\x15\n" +
 	"\x06cpu_ms\x18\x06 \x01(\x03R\x05cpuMs\x12\x19\n" +
-	"\bvcore_ms\x18\a \x01(\x03R\avcoreMs\"\xb2\x03\n" +
-	"\x0eEndedContainer\x12(\n" +
+	"\bvcore_ms\x18\a \x01(\x03R\avcoreMs\"\xb6\x03\n" +
+	"\x12AccountedContainer\x12(\n" +
 	"\x02id\x18\x01 \x01(\v2\x18.bobbin.yarn.ContainerIdR\x02id\x12'\n" +
 	"\x04node\x18\x02 \x01(\v2\x13.bobbin.yarn.NodeIdR\x04node\x12\x1b\n" +
 	"\thttp_port\x18\x03 \x01(\x05R\bhttpPort\x12.\n" +
@@ -376,7 +387,7 @@ var file_bobbin_account_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_bobbin_account_proto_goTypes = []any{
 	(*Account)(nil),              // 0: bobbin.v1.Account
 	(*Totals)(nil),               // 1: bobbin.v1.Totals
-	(*EndedContainer)(nil),       // 2: bobbin.v1.EndedContainer
+	(*AccountedContainer)(nil),   // 2: bobbin.v1.AccountedContainer
 	(*yarnpb.ContainerId)(nil),   // 3: bobbin.yarn.ContainerId
 	(*yarnpb.NodeId)(nil),        // 4: bobbin.yarn.NodeId
 	(*yarnpb.StringLongMap)(nil), // 5: bobbin.yarn.StringLongMap
@@ -384,15 +395,16 @@ var file_bobbin_account_proto_goTypes = []any{
 var file_bobbin_account_proto_depIdxs = []int32{
 	1, // 0: bobbin.v1.Account.masters:type_name -> bobbin.v1.Totals
 	1, // 1: bobbin.v1.Account.tasks:type_name -> bobbin.v1.Totals
-	2, // 2: bobbin.v1.Account.listed:type_name -> bobbin.v1.EndedContainer
-	3, // 3: bobbin.v1.EndedContainer.id:type_name -> bobbin.yarn.ContainerId
-	4, // 4: bobbin.v1.EndedContainer.node:type_name -> bobbin.yarn.NodeId
-	5, // 5: bobbin.v1.EndedContainer.size:type_name -> bobbin.yarn.StringLongMap
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	2, // 2: bobbin.v1.Account.listed:type_name -> bobbin.v1.AccountedContainer
+	2, // 3: bobbin.v1.Account.running:type_name -> bobbin.v1.AccountedContainer
+	3, // 4: bobbin.v1.AccountedContainer.id:type_name -> bobbin.yarn.ContainerId
+	4, // 5: bobbin.v1.AccountedContainer.node:type_name -> bobbin.yarn.NodeId
+	5, // 6: bobbin.v1.AccountedContainer.size:type_name -> bobbin.yarn.StringLongMap
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_account_proto_init() }

@@ -259,8 +259,10 @@ type Drain struct {
 	// What it waits for: how many, and the first of them.
 	ApplicationCount *int32   `protobuf:"varint,6,opt,name=application_count,json=applicationCount" json:"application_count,omitempty"`
 	Applications     []*Guest `protobuf:"bytes,7,rep,name=applications" json:"applications,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// What its node says of a container that will not stop.
+	Stuck         *string `protobuf:"bytes,8,opt,name=stuck" json:"stuck,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Drain) Reset() {
@@ -342,6 +344,13 @@ func (x *Drain) GetApplications() []*Guest {
 	return nil
 }
 
+func (x *Drain) GetStuck() string {
+	if x != nil && x.Stuck != nil {
+		return *x.Stuck
+	}
+	return ""
+}
+
 type Guest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ApplicationId *yarnpb.ApplicationId  `protobuf:"bytes,1,opt,name=application_id,json=applicationId" json:"application_id,omitempty"`
@@ -418,7 +427,7 @@ const file_bobbin_drain_proto_rawDesc = "" +
 	"\x10GetDrainsRequest\x12'\n" +
 	"\x04node\x18\x01 \x01(\v2\x13.bobbin.yarn.NodeIdR\x04node\":\n" +
 	"\x0eDrainsResponse\x12(\n" +
-	"\x06drains\x18\x01 \x03(\v2\x10.bobbin.v1.DrainR\x06drains\"\x9a\x02\n" +
+	"\x06drains\x18\x01 \x03(\v2\x10.bobbin.v1.DrainR\x06drains\"\xb0\x02\n" +
 	"\x05Drain\x12'\n" +
 	"\x04node\x18\x01 \x01(\v2\x13.bobbin.yarn.NodeIdR\x04node\x12,\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x16.bobbin.yarn.NodeStateR\x05state\x12\x16\n" +
@@ -429,7 +438,8 @@ const file_bobbin_drain_proto_rawDesc = "" +
 	"containers\x18\x05 \x01(\x05R\n" +
 	"containers\x12+\n" +
 	"\x11application_count\x18\x06 \x01(\x05R\x10applicationCount\x124\n" +
-	"\fapplications\x18\a \x03(\v2\x10.bobbin.v1.GuestR\fapplications\"~\n" +
+	"\fapplications\x18\a \x03(\v2\x10.bobbin.v1.GuestR\fapplications\x12\x14\n" +
+	"\x05stuck\x18\b \x01(\tR\x05stuck\"~\n" +
 	"\x05Guest\x12A\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1a.bobbin.yarn.ApplicationIdR\rapplicationId\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1e\n" +

@@ -100,6 +100,7 @@ var (
 	ExplainApplication = method[bobbinpb.ExplainApplicationRequest, bobbinpb.ExplainApplicationResponse](bobbinClient, "explainApplication")
 	LocateLogs         = method[bobbinpb.LocateLogsRequest, bobbinpb.LocateLogsResponse](bobbinClient, "locateLogs")
 	GetAccount         = method[bobbinpb.GetAccountRequest, bobbinpb.Account](bobbinClient, "getAccount")
+	GetClock           = method[bobbinpb.GetClockRequest, bobbinpb.GetClockResponse](bobbinClient, "getClock")
 	GetDrains          = method[bobbinpb.GetDrainsRequest, bobbinpb.DrainsResponse](bobbinClient, "getDrains")
 )
 

@@ -42,14 +42,18 @@ func decodeConsumption(attributes []*yarnpb.StringStringMap) (used protocol.Cons
 
 // EncodeAccount returns an account's message.
 func (c Codec) EncodeAccount(a protocol.Account) *bobbinpb.Account {
-	return &bobbinpb.Account{Masters: encodeTotals(a.Masters), Tasks: encodeTotals(a.Tasks), Listed: Each(a.Listed, c.encodeListed), Partial: &a.Partial}
+	return &bobbinpb.Account{
+		Masters: encodeTotals(a.Masters), Tasks: encodeTotals(a.Tasks), Partial: &a.Partial,
+		Listed: Each(a.Listed, c.encodeListed), Running: Each(a.Running, c.encodeListed),
+	}
 }
 
 // DecodeAccount is the inverse of [Codec.EncodeAccount], for an application of this user.
 func (c Codec) DecodeAccount(m *bobbinpb.Account, user string) protocol.Account {
+	decode := func(k *bobbinpb.AccountedContainer) protocol.ContainerReport { return c.decodeListed(k, user) }
 	return protocol.Account{
 		Masters: decodeTotals(m.GetMasters()), Tasks: decodeTotals(m.GetTasks()), Partial: m.GetPartial(),
-		Listed: Each(m.GetListed(), func(k *bobbinpb.EndedContainer) protocol.ContainerReport { return c.decodeListed(k, user) }),
+		Listed: Each(m.GetListed(), decode), Running: Each(m.GetRunning(), decode),
 	}
 }
 
@@ -67,18 +71,19 @@ func decodeTotals(m *bobbinpb.Totals) protocol.Totals {
 	}
 }
 
-func (c Codec) encodeListed(r protocol.ContainerReport) *bobbinpb.EndedContainer {
-	return &bobbinpb.EndedContainer{
+func (c Codec) encodeListed(r protocol.ContainerReport) *bobbinpb.AccountedContainer {
+	return &bobbinpb.AccountedContainer{
 		Id: EncodeContainer(r.ID), Node: EncodeNode(r.Node), HttpPort: &r.HTTPPort, Size: c.EncodeNamed(r.Size), Priority: &r.Priority, Master: &r.Master,
 		CreatedMs: new(Millis(r.Created)), FinishedMs: new(Millis(r.Finished)), ExitStatus: new(int32(r.Exit)), Diagnostics: []byte(r.Diagnostics),
 		PeakMemoryBytes: &r.Used.PeakMemoryBytes, CpuMicros: new(r.Used.CPU.Microseconds()),
 	}
 }
 
-func (c Codec) decodeListed(m *bobbinpb.EndedContainer, user string) protocol.ContainerReport {
+func (c Codec) decodeListed(m *bobbinpb.AccountedContainer, user string) protocol.ContainerReport {
 	return protocol.ContainerReport{
 		ContainerStatus: protocol.ContainerStatus{
-			ID: DecodeContainer(m.GetId()), Size: c.DecodeNamed(m.GetSize()), Ended: true, Exit: exit.Status(m.GetExitStatus()), Diagnostics: string(m.GetDiagnostics()),
+			ID: DecodeContainer(m.GetId()), Size: c.DecodeNamed(m.GetSize()), Ended: m.GetFinishedMs() != 0,
+			Exit: exit.Status(m.GetExitStatus()), Diagnostics: string(m.GetDiagnostics()),
 			Used: protocol.Consumption{PeakMemoryBytes: m.GetPeakMemoryBytes(), CPU: Duration(m.GetCpuMicros(), time.Microsecond)},
 		},
 		Node: DecodeNode(m.GetNode()), HTTPPort: m.GetHttpPort(), User: user, Priority: m.GetPriority(), Master: m.GetMaster(),

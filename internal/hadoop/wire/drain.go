@@ -10,7 +10,7 @@ import (
 func EncodeDrain(r protocol.DrainReport) *bobbinpb.Drain {
 	return &bobbinpb.Drain{
 		Node: EncodeNode(r.Node), State: new(yarnpb.NodeState(r.State)), Barred: &r.Barred, DeadlineMs: new(Millis(r.Deadline)),
-		Containers: &r.Containers, ApplicationCount: &r.AppCount,
+		Containers: &r.Containers, ApplicationCount: &r.AppCount, Stuck: unlessEmpty(r.Stuck),
 		Applications: Each(r.Apps, func(g protocol.Guest) *bobbinpb.Guest {
 			return &bobbinpb.Guest{ApplicationId: EncodeApp(g.App), User: &g.User, Containers: &g.Containers}
 		}),
@@ -21,7 +21,7 @@ func EncodeDrain(r protocol.DrainReport) *bobbinpb.Drain {
 func DecodeDrain(m *bobbinpb.Drain) protocol.DrainReport {
 	return protocol.DrainReport{
 		Node: DecodeNode(m.GetNode()), State: protocol.NodeState(m.GetState()), Barred: m.GetBarred(), Deadline: Time(m.GetDeadlineMs()),
-		Containers: m.GetContainers(), AppCount: m.GetApplicationCount(),
+		Containers: m.GetContainers(), AppCount: m.GetApplicationCount(), Stuck: m.GetStuck(),
 		Apps: Each(m.GetApplications(), func(g *bobbinpb.Guest) protocol.Guest {
 			return protocol.Guest{App: DecodeApp(g.GetApplicationId()), User: g.GetUser(), Containers: g.GetContainers()}
 		}),

@@ -90,3 +90,19 @@ func (a *app) enterUnknown(held protocol.HeldContainer, n *node) {
 		})
 	}
 }
+
+// Account returns what the containers of an application that has not been retired have used.
+func (c *Core) Account(appID id.App) (protocol.Account, bool) {
+	a := c.apps[appID]
+	if a == nil {
+		return protocol.Account{}, false
+	}
+	account := a.Account
+	account.Listed = slices.Clip(account.Listed)
+	for _, k := range inOrder(a.containers) {
+		if k.reported && len(account.Running) < maxListed {
+			account.Running = append(account.Running, k.report())
+		}
+	}
+	return account, true
+}

@@ -23,6 +23,12 @@ func TestWhatAContainerUsedReachesItsMasterAndTheAccount(t *testing.T) {
 	unused := r.allocate(master, protocol.Allocate{Asks: want(1, 1024)}).Granted[0].Grant
 	r.allocate(master, protocol.Allocate{Release: []id.Container{unused.ID}})
 	r.pass(3 * time.Second)
+	sofar := live(worker)
+	sofar.Used.CPU = time.Millisecond
+	r.beat(worker.Node, sofar)
+	if account, _ := r.Account(master.ID.App()); len(account.Running) != 2 || account.Running[1].ContainerStatus != sofar {
+		t.Errorf("these run: %+v", account.Running)
+	}
 	end := measured(worker, exit.ExceededMemory, 1024)
 	r.beat(worker.Node, end, ended(unused, exit.Aborted))
 	if heard := r.allocate(master, protocol.Allocate{}).Ended[0]; heard != end {

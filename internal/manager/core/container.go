@@ -27,7 +27,9 @@ type container struct {
 	unused  timer
 	// reason is why the manager is stopping it. The node knows only that it was told to.
 	reason containerEnd
-	used   protocol.Consumption // as its node last said
+	// What its node last said of it. A running one has a remark only if it will not stop.
+	used   protocol.Consumption
+	remark string
 }
 
 type containerState uint8

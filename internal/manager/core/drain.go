@@ -179,8 +179,10 @@ func (c *Core) Drains(target id.Node) (reports []protocol.DrainReport) {
 			Node: n.id, State: n.shown, Barred: n.barred(), Deadline: term.Deadline, Containers: int32(len(n.containers)), AppCount: int32(len(n.guests)),
 		}
 		running := map[id.App]int32{}
-		for container := range n.containers {
-			running[container.App()]++
+		for _, k := range inOrder(n.containers) {
+			if running[k.ID.App()]++; k.state == containerStopping && k.remark != "" {
+				r.Stuck = fmt.Sprintf("%v: %s", k.ID, k.remark)
+			}
 		}
 		for _, appID := range slices.SortedFunc(maps.Keys(n.guests), id.App.Compare)[:min(len(n.guests), shownGuests)] {
 			a := n.guests[appID]

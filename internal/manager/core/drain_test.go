@@ -94,7 +94,12 @@ func TestADrainStopsContainersAtItsDeadline(t *testing.T) {
 	wantEqual(r, r.beat(worker.Node).Kill)
 	r.pass(time.Second)
 	wantEqual(r, r.beat(worker.Node).Kill, worker.ID)
-	r.wantNode(worker.Node, protocol.NodeDecommissioning) // until its processes are gone
+	stuck := live(worker)
+	stuck.Diagnostics = "process 7 outlives SIGKILL"
+	r.beat(worker.Node, stuck)
+	if d := r.Drains(worker.Node)[0]; d.State != protocol.NodeDecommissioning || !strings.HasSuffix(d.Stuck, stuck.Diagnostics) {
+		t.Errorf("until its processes are gone, it is %+v", d)
+	}
 	r.beat(worker.Node, ended(worker, exit.KilledByManager))
 	answer := r.allocate(master, protocol.Allocate{})
 	r.wantEnded(answer, worker, exit.Aborted)

@@ -91,7 +91,7 @@ func (c *Core) Container(container id.Container) (protocol.ContainerReport, erro
 
 func (k *container) report() protocol.ContainerReport {
 	return protocol.ContainerReport{
-		ContainerStatus: protocol.ContainerStatus{ID: k.ID, Size: k.Size, Exit: exit.Invalid},
+		ContainerStatus: protocol.ContainerStatus{ID: k.ID, Size: k.Size, Exit: exit.Invalid, Diagnostics: k.remark, Used: k.used},
 		Node:            k.Node, HTTPPort: k.node.httpPort, User: k.app.User.Name, Priority: k.Priority, Master: k.Master, Created: k.Granted,
 	}
 }

@@ -150,7 +150,7 @@ func (n *node) observe(status protocol.ContainerStatus) {
 	case status.Ended:
 		k.fire(containerExited, containerEnd{status.Exit, status.Diagnostics})
 	default:
-		k.reported = true
+		k.reported, k.remark = true, protocol.Clip(status.Diagnostics, maxTextBytes)
 		k.fire(containerSeen, containerEnd{})
 	}
 }
