@@ -5,6 +5,7 @@ import (
 	"net/netip"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 )
 
@@ -58,6 +59,15 @@ func claimOf(p peer, said ipc.Caller) (Claim, error) {
 
 // plain reports whether a claim needs no judge.
 func (c Claim) plain() bool { return c.Member && c.As == "" }
+
+// mayChange refuses a claim that rests on an application's token.
+func (c Claim) mayChange() error {
+	u, _ := token.ParseUser([]byte(c.Token))
+	if app, ok := u.App(); ok {
+		return deny("the token of %v only reads: to change anything, %s", app, HowToGetToken)
+	}
+	return nil
+}
 
 // judge settles who a caller is.
 func judge(ctx context.Context, a Authority, c Claim, app id.App, caller ipc.Caller) (ipc.Caller, error) {

@@ -2,6 +2,7 @@ package access
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -22,12 +23,17 @@ type Credentials struct {
 	tls   *tls.Config
 }
 
-// LoadCredentials finds the user's token. For want of one, whoever can read the
+// LoadCredentials finds the user's token, or first, for a process that calls as part
+// of an application, that application's. For want of one, whoever can read the
 // secret of a secured cluster calls as a member.
-func LoadCredentials(s Settings) (c Credentials, err error) {
+func LoadCredentials(s Settings, asApp bool) (c Credentials, err error) {
 	if path := os.Getenv(TokenVariable); path != "" {
-		if c.Token, err = ReadToken(path); err != nil {
+		tokens, err := ReadTokens(path)
+		if err != nil {
 			return c, fmt.Errorf("%s: %w", TokenVariable, err)
+		}
+		if c.Token = tokens.Find(token.KindUser); asApp {
+			c.Token = cmp.Or(tokens.Find(token.KindApp), c.Token)
 		}
 	}
 	if !s.Secured {
@@ -54,8 +60,8 @@ func LoadCredentials(s Settings) (c Credentials, err error) {
 	return c, nil
 }
 
-// ReadToken returns the user's token in a file of tokens, or nil if it has none.
-func ReadToken(path string) (*yarnpb.Token, error) {
+// ReadTokens reads a file of tokens.
+func ReadTokens(path string) (*token.Credentials, error) {
 	blob, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -64,7 +70,7 @@ func ReadToken(path string) (*yarnpb.Token, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return tokens.Find(token.KindUser), nil
+	return tokens, nil
 }
 
 // Secure readies a socket for calls to a daemon.

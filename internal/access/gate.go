@@ -68,6 +68,9 @@ func (g *Gate) enrol() error {
 	return err
 }
 
+// MaxRequestBytes bounds one call to a daemon.
+const MaxRequestBytes = 16 << 20
+
 // Close closes the audit log.
 func (g *Gate) Close() error { return g.audit.close() }
 
@@ -112,6 +115,9 @@ func (p peer) account() string {
 	}
 	return number
 }
+
+// DaemonUser returns the name of this process's account.
+func DaemonUser() string { return peer{uid: new(uint32(os.Geteuid()))}.account() }
 
 // AdmitMember refuses a connection, which has been read from, that is not from a daemon of the cluster.
 func (g *Gate) AdmitMember(conn net.Conn) error {

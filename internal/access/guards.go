@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 )
@@ -54,10 +55,17 @@ func (g *Gate) Masters() ipc.Guard {
 	}}
 }
 
-// Users guards a port of the manager, whose handlers say what each user may do.
+// Users guards a port of the manager. Whoever reads about an application must be
+// allowed to look at it, but for its report, which the manager cuts down instead.
+// Who may change what is for the handlers to say.
 func (g *Gate) Users(a Authority) ipc.Guard {
 	return guard{g.audit, func(ctx context.Context, socket net.Conn, said ipc.Caller) (ipc.Caller, ipc.Vet, error) {
-		return g.admitUser(ctx, a, socket, said, func(proto.Message) (id.App, error) { return id.App{}, nil })
+		return g.admitUser(ctx, a, socket, said, func(method string, request proto.Message) (id.App, error) {
+			if !reads(method) || method == rpc.GetApplicationReport.Name || method == rpc.AwaitApplication.Name {
+				return id.App{}, nil
+			}
+			return appOf(request), nil
+		})
 	}}
 }
 
@@ -69,7 +77,7 @@ func (g *Gate) Viewers(a Authority) ipc.Guard {
 			caller := ipc.Caller{Token: said.Token, Remote: said.Remote}
 			return caller, g.vetMaster(master, caller), nil
 		}
-		return g.admitUser(ctx, a, socket, said, func(request proto.Message) (id.App, error) {
+		return g.admitUser(ctx, a, socket, said, func(_ string, request proto.Message) (id.App, error) {
 			if app := appOf(request); app != (id.App{}) {
 				return app, nil
 			}
@@ -78,8 +86,11 @@ func (g *Gate) Viewers(a Authority) ipc.Guard {
 	}}
 }
 
+// viewing returns the application that a call looks at, if any, or refuses the call.
+type viewing func(method string, request proto.Message) (id.App, error)
+
 // admitUser judges a caller again at each call, so that a revoked token opens nothing more.
-func (g *Gate) admitUser(ctx context.Context, a Authority, socket net.Conn, said ipc.Caller, viewed func(proto.Message) (id.App, error)) (ipc.Caller, ipc.Vet, error) {
+func (g *Gate) admitUser(ctx context.Context, a Authority, socket net.Conn, said ipc.Caller, viewed viewing) (ipc.Caller, ipc.Vet, error) {
 	var p peer
 	if said.Token == nil {
 		p = g.peerOf(socket)
@@ -90,14 +101,17 @@ func (g *Gate) admitUser(ctx context.Context, a Authority, socket net.Conn, said
 	}
 	caller, err := judge(ctx, a, claim, id.App{}, said)
 	return caller, func(ctx context.Context, method string, request proto.Message, serve func() error) error {
-		app, err := viewed(request)
+		app, err := viewed(method, request)
+		if err == nil && !reads(method) {
+			err = claim.mayChange()
+		}
 		if err == nil {
 			_, err = judge(ctx, a, claim, app, caller)
 		}
 		if err == nil {
 			err = serve()
 		}
-		if refused(err) || changes(method) {
+		if refused(err) || notable(method) {
 			g.audit.record(entryOf(caller, method, targetOf(request)), err)
 		}
 		return err

@@ -80,11 +80,13 @@ func (g *Gate) Protect(site Site, next http.Handler) http.Handler {
 		}
 		answer := &answer{ResponseWriter: w}
 		next.ServeHTTP(answer, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
-		if err := answer.err(); refused(err) || r.Method != http.MethodGet && r.Method != http.MethodHead {
+		if err := answer.err(); refused(err) || changes(r) {
 			g.audit.record(entryOf(caller, r.Method, r.URL.Path), err)
 		}
 	})
 }
+
+func changes(r *http.Request) bool { return r.Method != http.MethodGet && r.Method != http.MethodHead }
 
 // identify also reports whether the user is known, so that another token would be no help.
 func (g *Gate) identify(r *http.Request, conn connection, site Site) (caller ipc.Caller, known bool, err error) {
@@ -97,6 +99,9 @@ func (g *Gate) identify(r *http.Request, conn connection, site Site) (caller ipc
 		return ipc.Caller{Remote: said.Remote}, false, err
 	}
 	caller, err = judge(r.Context(), site.Authority, claim, id.App{}, said)
+	if err == nil && changes(r) {
+		err = claim.mayChange()
+	}
 	if err != nil || site.Viewed == nil {
 		return caller, err == nil || claim.Member || said.Token != nil, err
 	}

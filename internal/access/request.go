@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/mapreducepb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -25,7 +26,9 @@ func appOf(request proto.Message) id.App {
 		return wire.DecodeApp(r.GetJobId().GetAppId())
 	case *mapreducepb.GetDiagnosticsRequest:
 		return appOf(r.GetTaskAttemptId().GetTaskId())
-	case *yarnpb.FailApplicationAttemptRequest:
+	case interface {
+		GetApplicationAttemptId() *yarnpb.ApplicationAttemptId
+	}:
 		return wire.DecodeAttempt(r.GetApplicationAttemptId()).App
 	case *yarnpb.SubmitApplicationRequest:
 		return appOf(r.GetApplicationSubmissionContext())
@@ -33,13 +36,15 @@ func appOf(request proto.Message) id.App {
 	return id.App{}
 }
 
-// changes reports whether a method is worth a line in the audit log even when it is
-// allowed. It goes by the name, so that a new method is audited unless it plainly only reads.
-func changes(method string) bool {
-	return !slices.ContainsFunc([]string{"get", "list", "read", "await", "explain", "locate", "upload"}, func(verb string) bool {
+// reads goes by a method's name, so that a new one is audited unless it plainly only reads.
+func reads(method string) bool {
+	return slices.ContainsFunc([]string{"get", "list", "read", "await", "explain", "locate"}, func(verb string) bool {
 		return strings.HasPrefix(method, verb)
 	})
 }
+
+// notable reports whether a call is worth a line in the audit log even when it is allowed.
+func notable(method string) bool { return !reads(method) && method != rpc.WriteChunk.Name }
 
 // targetOf says what a request acts on.
 func targetOf(request proto.Message) string {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/hkdf"
@@ -16,6 +17,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,9 +34,6 @@ func NewSecret() (s Secret) {
 	rand.Read(s[:])
 	return s
 }
-
-// Text returns what the secret's file holds.
-func (s Secret) Text() string { return hex.EncodeToString(s[:]) + "\n" }
 
 // String keeps a secret out of whatever it is printed into by mistake.
 func (Secret) String() string { return "(hidden)" }
@@ -53,6 +52,41 @@ func (s Settings) ReadSecret() (secret Secret, err error) {
 		return secret, fmt.Errorf("%s is not a cluster's secret: copy it again from a machine of the cluster", s.secretFile)
 	}
 	return Secret(decoded), nil
+}
+
+// WriteSecret writes whichever is missing of the secret's file and the certificate's.
+func (s Settings) WriteSecret(secret Secret) error {
+	i, err := secret.issuer()
+	if err != nil {
+		return err
+	}
+	return cmp.Or(
+		writeNew(s.secretFile, fmt.Appendf(nil, "%x\n", secret[:]), 0o700),
+		writeNew(s.caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: i.cert.Raw}), 0o755),
+	)
+}
+
+// HasCA reports whether the cluster's certificate is there.
+func (s Settings) HasCA() bool {
+	_, err := os.Stat(s.caFile)
+	return err == nil
+}
+
+func writeNew(path string, content []byte, folderMode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, folderMode&^0o111)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }
 
 // withheld reports whether an error says only that the secret is not for this account or machine.
@@ -95,15 +129,6 @@ func (s Secret) issuer() (issuer, error) {
 	}
 	cert, err := x509.ParseCertificate(der)
 	return issuer{key, cert}, err
-}
-
-// CA returns the certificate by which clients know the cluster, in PEM.
-func (s Secret) CA() ([]byte, error) {
-	i, err := s.issuer()
-	if err != nil {
-		return nil, err
-	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: i.cert.Raw}), nil
 }
 
 // identity is a member's certificate, made again before it runs out.

@@ -74,7 +74,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().String(confFlag, "", "`folder` of Hadoop configuration files")
 	root.AddCommand(
 		newUp(), newResourceManager(), newNodeManager(), newHistoryServer(), newRun(), newMapReduce(), newWhy(), newConfig(), newSimulate(), newVersion(),
-		newApplication(), newNode(), newQueue(), newLogs(), newRMAdmin(), newStore(),
+		newApplication(), newNode(), newQueue(), newLogs(), newRMAdmin(), newStore(), newInit(), newToken(), newDoctor(),
 	)
 	return root
 }

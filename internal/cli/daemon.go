@@ -24,7 +24,7 @@ type daemonStart struct {
 func asDaemon(cmd *cobra.Command, serve func(daemonStart) error) *cobra.Command {
 	var d daemonStart
 	cmd.Long += "\n\nIt reads --conf, else $YARN_CONF_DIR, else $HADOOP_CONF_DIR, and logs to standard error."
-	cmd.Flags().BoolVar(&d.insecure, "insecure", false, "listen beyond loopback, where anyone who can connect can run anything")
+	cmd.Flags().BoolVar(&d.insecure, "insecure", false, "take every caller's word, and allow listening beyond loopback: anyone who can connect can run anything")
 	cmd.Args = exactArgs(0)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		d.ctx, d.config, d.log = untilSignal(cmd.Context()), conf.New(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))

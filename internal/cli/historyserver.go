@@ -21,7 +21,7 @@ func newHistoryServer() *cobra.Command {
 			return err
 		}
 		local.LogWarnings(d.log, d.config)
-		settings.Insecure = d.insecure
+		settings.Access.Insecure = d.insecure
 		server, err := history.Start(settings, d.log)
 		if err != nil {
 			return err

@@ -21,7 +21,7 @@ func newResourceManager() *cobra.Command {
 			return err
 		}
 		local.LogWarnings(d.log, d.config)
-		settings.Insecure = d.insecure
+		settings.Access.Insecure = d.insecure
 		m, err := manager.Start(settings, d.log)
 		if err != nil {
 			return err

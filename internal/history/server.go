@@ -14,7 +14,7 @@ import (
 	"net"
 	"sync"
 
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
@@ -29,7 +29,9 @@ type Server struct {
 	log     *slog.Logger
 	address string
 	server  *ipc.Server
+	gate    *access.Gate
 	manager *ipc.Client
+	tracker *ipc.Client // to ask who callers are
 	archive *archive
 
 	stop context.CancelFunc
@@ -45,19 +47,29 @@ func Start(settings Settings, log *slog.Logger) (*Server, error) {
 	if settings.BindHost != "" {
 		key = bindHostKey
 	}
-	if err := conf.CheckListen(key, address, settings.Insecure); err != nil {
+	if err := settings.Access.CheckListen(key, address); err != nil {
 		return nil, err
 	}
 	l, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w: set %s to a free port of this machine", err, AddressKey)
 	}
+	gate, err := access.Open(settings.Access, nil, log)
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
 	user := remote.UserName()
+	asDaemon := ipc.ClientOptions{User: access.DaemonUser(), Secure: gate.Secure}
+	tracker := remote.DialManagers(settings.Managers.Trackers(), asDaemon)
+	authority := gate.NewDelegate(tracker)
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Server{
 		log: log, address: l.Addr().String(), stop: stop, done: make(chan struct{}),
-		server:  ipc.NewServer(ipc.ServerOptions{Log: log, MaxFrameBytes: maxRequestBytes}),
-		manager: ipc.NewClient(settings.Manager, ipc.ClientOptions{User: user}),
+		server: ipc.NewServer(ipc.ServerOptions{
+			Password: func(identifier []byte) ([]byte, error) { return authority.Password(ctx, identifier) },
+			Guard:    gate.Viewers(authority), Shared: true, MaxRequestBytes: maxRequestBytes, Log: log,
+		}),
+		gate: gate, tracker: tracker, manager: remote.DialManagers(settings.Managers.Clients(), asDaemon),
 		archive: newArchive(storage.NewMounts(settings.Storage, user), settings.Dir),
 	}
 	rpc.GetJobReport.Handle(s.server, s.getJobReport)
@@ -65,7 +77,7 @@ func Start(settings Settings, log *slog.Logger) (*Server, error) {
 	rpc.GetTaskAttemptCompletionEvents.Handle(s.server, s.getCompletionEvents)
 	rpc.GetDiagnostics.Handle(s.server, s.getDiagnostics)
 	s.work.Go(func() {
-		s.err = s.server.Serve(l)
+		s.err = s.server.Serve(gate.Listen(l))
 		close(s.done)
 	})
 	if settings.MaxAge > 0 {
@@ -96,5 +108,5 @@ func (s *Server) Close() error {
 	s.stop()
 	s.server.Close()
 	s.work.Wait()
-	return errors.Join(s.manager.Close(), s.archive.mounts.Close())
+	return errors.Join(s.manager.Close(), s.tracker.Close(), s.gate.Close(), s.archive.mounts.Close())
 }

@@ -3,12 +3,13 @@ package history
 import (
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 )
 
 // The keys that say where clients find the server, and where masters leave their files.
 const (
-	AddressKey = prefix + "address"
+	AddressKey = conf.HistoryAddressKey
 	DirKey     = prefix + "intermediate-done-dir"
 	StagingKey = "yarn.app.mapreduce.am.staging-dir"
 
@@ -20,8 +21,8 @@ const (
 type Settings struct {
 	Address  string // host:port
 	BindHost string // listened on instead of that host, unless empty
-	Insecure bool   // allows listening beyond loopback
-	Manager  string // the ResourceManager's client port
+	Access   access.Settings
+	Managers conf.ManagerList
 
 	Dir     string       // a location, which holds a folder for each user
 	Storage *conf.Config // describes its file system
@@ -38,9 +39,10 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 	r := config.Reader()
 	conf.CheckSecurity(r)
 	s := Settings{
-		Address:       r.Address(AddressKey, "127.0.0.1:10020"),
+		Address:       conf.HistoryAddress(r),
 		BindHost:      r.Host(bindHostKey, ""),
-		Manager:       conf.Dialable(conf.ManagerAddresses(r).Client),
+		Access:        access.ReadSettings(r),
+		Managers:      conf.Managers(r),
 		Dir:           r.String(DirKey, StagingDir(r)+"/history/done_intermediate"),
 		Storage:       config,
 		MaxAge:        r.Interval(prefix+"max-age-ms", 7*24*time.Hour),
@@ -50,7 +52,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		s.MaxAge = 0
 	}
 	if key := "mapreduce.cluster.acls.enabled"; r.Bool(key, false) {
-		r.Warn(key, "holds only while a job runs: the history server shows any job's report and counters to whoever can connect")
+		r.Warn(key, "holds only while a job runs: after that, yarn.acl.enable and the application's view ACL say who sees it")
 	}
 	return s, r.Err()
 }

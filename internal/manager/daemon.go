@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/manager/store"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -20,6 +21,7 @@ type Daemon struct {
 	settings Settings
 	log      *slog.Logger
 	self     conf.Manager
+	gate     *access.Gate
 	store    *store.Store
 
 	client, scheduler, tracker, admin port
@@ -51,14 +53,14 @@ func Start(settings Settings, log *slog.Logger) (*Daemon, error) {
 	if err := d.start(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
-	if settings.Insecure {
-		log.Warn("insecure: whoever can reach these addresses can run any command on the cluster, as any user")
-	}
 	return d, nil
 }
 
 func (d *Daemon) start() (err error) {
 	if d.self, err = d.settings.group.self(); err != nil {
+		return err
+	}
+	if d.gate, err = access.Open(d.settings.Access, []string{d.self.Web}, d.log); err != nil {
 		return err
 	}
 	if err := d.listen(); err != nil {
@@ -101,10 +103,11 @@ func (d *Daemon) takeOver() error {
 	if err != nil {
 		return err
 	}
-	m, err := beginReign(d.settings, term, d.log)
+	m, err := beginReign(d.settings, d.gate, term, d.log)
 	if err != nil {
 		return err
 	}
+	m.warnOfOpenQueues()
 	d.answerAs(m)
 	d.log.Info("active", "epoch", m.reign.Epoch)
 	return nil
@@ -161,8 +164,12 @@ func (d *Daemon) shutDown() error {
 	if m := d.role.Load().manager; m != nil {
 		m.end()
 	}
-	if d.store == nil {
-		return nil
+	var errs []error
+	if d.store != nil {
+		errs = append(errs, d.store.Close())
 	}
-	return d.store.Close()
+	if d.gate != nil {
+		errs = append(errs, d.gate.Close())
+	}
+	return errors.Join(errs...)
 }

@@ -41,7 +41,7 @@ func (m *Manager) launch(order core.StartMaster) error {
 	request := &yarnpb.StartContainersRequest{StartContainerRequest: []*yarnpb.StartContainerRequest{{
 		ContainerLaunchContext: wire.EncodeLaunch(launch), ContainerToken: m.signGrant(grant),
 	}}}
-	node := ipc.NewClient(grant.Node.Address(), ipc.ClientOptions{Token: m.signNode(grant.ID.Attempt, grant)})
+	node := ipc.NewClient(grant.Node.Address(), ipc.ClientOptions{Token: m.signNode(grant.ID.Attempt, grant), Secure: m.gate.Secure})
 	defer node.Close()
 	ctx, cancel := context.WithTimeout(m.ctx, m.settings.launchWait)
 	defer cancel()
@@ -70,7 +70,7 @@ func (m *Manager) launch(order core.StartMaster) error {
 	}
 }
 
-// masterLaunch adds what only the manager can give a master: its token, and
+// masterLaunch adds what only the manager can give a master: its tokens, and
 // the variables that Hadoop's masters expect.
 func (m *Manager) masterLaunch(order core.StartMaster) (protocol.Launch, error) {
 	launch, attempt := order.Launch, order.Grant.ID.Attempt
@@ -81,6 +81,7 @@ func (m *Manager) masterLaunch(order core.StartMaster) (protocol.Launch, error) 
 	// A master that submits an application may pass its own token along.
 	credentials.Remove(token.KindMaster)
 	credentials.Set("", m.keys.Master.SignMaster(attempt))
+	credentials.Set(token.KindApp, m.keys.App.SignApp(attempt.App, order.Grant.User))
 	launch.Credentials = credentials.Bytes()
 
 	added := []protocol.Variable{

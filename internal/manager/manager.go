@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
@@ -24,6 +25,7 @@ type Manager struct {
 	settings Settings
 	log      *slog.Logger
 	codec    wire.Codec
+	gate     *access.Gate
 	term     *store.Term
 	ledger   *ledger.Ledger
 	keys     *ledger.Keys
@@ -33,7 +35,9 @@ type Manager struct {
 	ctx        context.Context // ends with the reign
 	stop       context.CancelCauseFunc
 	background sync.WaitGroup
-	refreshing sync.Mutex     // keeps the stored queues the same as those in force
+	refreshing sync.Mutex // keeps the stored queues the same as those in force
+	issuing    sync.Mutex // orders changes to users' tokens
+	renewals   renewals
 	submitting [64]sync.Mutex // by application id; see submit
 
 	// mu makes each step of the core atomic, and guards the rest. Nothing slow
@@ -52,9 +56,9 @@ type Manager struct {
 var errClosed = protocol.Refuse(protocol.ErrStandby, "this ResourceManager is no longer active")
 
 // beginReign recovers what the store holds.
-func beginReign(settings Settings, term *store.Term, log *slog.Logger) (*Manager, error) {
+func beginReign(settings Settings, gate *access.Gate, term *store.Term, log *slog.Logger) (*Manager, error) {
 	m := &Manager{
-		settings: settings, log: log, codec: wire.Codec{Types: settings.types}, term: term,
+		settings: settings, gate: gate, log: log, codec: wire.Codec{Types: settings.types}, term: term,
 		saverBell: make(chan struct{}, 1), nodeBells: bells[id.Node]{}, masterBells: bells[id.App]{}, appBells: bells[id.App]{},
 	}
 	m.ledger = ledger.New(term, m.codec, settings.keptApps, log)
@@ -65,6 +69,7 @@ func beginReign(settings Settings, term *store.Term, log *slog.Logger) (*Manager
 		return nil, err
 	}
 	m.tick()
+	m.background.Go(m.rollKeys)
 	return m, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 )
 
 // The managers replicate their store over their admin ports. Such a connection
@@ -16,18 +18,28 @@ const peerMark = 0xBB
 
 // dialPeer connects to another manager's admin port, for the store.
 func (d *Daemon) dialPeer(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.Write([]byte{peerMark}); err != nil {
-		return nil, errors.Join(err, conn.Close())
+	conn, err := d.gate.Secure(ctx, socket)
+	if err == nil {
+		_, err = conn.Write([]byte{peerMark})
+	}
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
 	}
 	return conn, nil
 }
 
 // acceptPeer takes over a connection that dialPeer made, past its mark.
-func (d *Daemon) acceptPeer(conn net.Conn) { d.store.Serve(conn) }
+func (d *Daemon) acceptPeer(conn net.Conn) {
+	if d.gate.AdmitMember(conn) != nil {
+		conn.Close()
+		return
+	}
+	d.store.Serve(conn)
+}
 
 // sorter is a listener that hands peers' connections elsewhere, and accepts the rest.
 type sorter struct {
@@ -48,7 +60,7 @@ func sortPeers(l net.Listener, peer func(net.Conn)) *sorter {
 	const maxUnsorted = 1024
 	s := &sorter{Listener: l, peer: peer, others: make(chan accepted)}
 	s.ctx, s.stop = context.WithCancel(context.Background())
-	unsorted := make(chan struct{}, maxUnsorted)
+	var unsorted ipc.Lobby
 	s.work.Go(func() {
 		for s.ctx.Err() == nil {
 			conn, err := l.Accept()
@@ -56,24 +68,21 @@ func sortPeers(l net.Listener, peer func(net.Conn)) *sorter {
 				s.pass(accepted{err: err})
 				continue
 			}
-			select {
-			case unsorted <- struct{}{}:
-				s.work.Go(func() { s.sort(conn); <-unsorted })
-			default:
-				conn.Close()
-			}
+			leave := unsorted.Enter(conn, maxUnsorted)
+			s.work.Go(func() { s.sort(conn, leave) })
 		}
 	})
 	return s
 }
 
-func (s *sorter) sort(conn net.Conn) {
+func (s *sorter) sort(conn net.Conn, leaveLobby func()) {
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(s.ctx, patience)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
 	first := make([]byte, 1)
-	switch _, err := io.ReadFull(conn, first); {
+	_, err := io.ReadFull(conn, first)
+	switch leaveLobby(); {
 	case !keep() || err != nil:
 		conn.Close()
 	case first[0] == peerMark:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/manager/ledger"
@@ -34,19 +35,23 @@ func (d *Daemon) listen() error {
 			_, number, _ := net.SplitHostPort(port.address)
 			port.key, port.address = prefix+"bind-host", net.JoinHostPort(d.settings.bindHost, number)
 		}
-		if err := conf.CheckListen(port.key, port.address, d.settings.Insecure); err != nil {
+		if err := d.settings.Access.CheckListen(port.key, port.address); err != nil {
 			return err
 		}
 		l, err := net.Listen("tcp", port.address)
 		if err != nil {
 			return fmt.Errorf("%s: %w", port.key, err)
 		}
-		*port.listener = l
+		*port.listener = d.gate.Listen(l)
 	}
-	d.client.server = ipc.NewServer(ipc.ServerOptions{Log: d.log})
-	d.scheduler.server = ipc.NewServer(ipc.ServerOptions{Password: d.masterPassword, Log: d.log})
-	d.tracker.server = ipc.NewServer(ipc.ServerOptions{Log: d.log})
-	d.admin.server = ipc.NewServer(ipc.ServerOptions{Log: d.log})
+	forUsers := ipc.ServerOptions{
+		Password: func(identifier []byte) ([]byte, error) { return d.Password(d.ctx, identifier) },
+		Guard:    d.gate.Users(d), Shared: true, MaxRequestBytes: access.MaxRequestBytes, Log: d.log,
+	}
+	forMasters := forUsers
+	forMasters.Password, forMasters.Guard = d.masterPassword, d.gate.Masters()
+	d.client.server, d.admin.server, d.scheduler.server = ipc.NewServer(forUsers), ipc.NewServer(forUsers), ipc.NewServer(forMasters)
+	d.tracker.server = ipc.NewServer(ipc.ServerOptions{Guard: d.gate.Members(), Log: d.log})
 	d.answerAs(nil)
 	return nil
 }
@@ -58,7 +63,7 @@ func (d *Daemon) masterPassword(identifier []byte) ([]byte, error) {
 	if standby == nil {
 		return m.keys.Master.MasterPassword(identifier)
 	}
-	if keys, err := ledger.StandbyKeys(d.store); err == nil {
+	if keys, err := ledger.StoredKeys(d.store); err == nil {
 		if password, err := keys.Master.MasterPassword(identifier); err == nil {
 			return password, nil
 		}
@@ -83,9 +88,9 @@ func (d *Daemon) answerAs(active *Manager) {
 			d.serveRole(s)
 		})
 	}
-	offer(d.client, m.serveClients, m.serveReports, m.serveCluster, m.serveUploads)
+	offer(d.client, m.serveClients, m.serveReports, m.serveCluster, m.serveUploads, m.serveTokens)
 	offer(d.scheduler, m.serveMasters)
-	offer(d.tracker, m.serveNodes, m.serveFiles)
+	offer(d.tracker, m.serveNodes, m.serveFiles, m.serveKeys, func(s *ipc.Server) { access.ServeDelegates(s, d) })
 	offer(d.admin, m.serveAdmins, m.serveStore)
 	close(d.role.Swap(&role{active, make(chan struct{})}).changed)
 }

@@ -29,8 +29,9 @@ func (m *Manager) serveClients(s *ipc.Server) {
 	rpc.SignalToContainer.Handle(s, m.signalToContainer)
 }
 
+const maxUserBytes = 255 // it names a folder on every node
+
 func (m *Manager) userOf(caller ipc.Caller) (scheduler.User, error) {
-	const maxUserBytes = 255 // it names a folder on every node
 	if caller.User == "" || len(caller.User) > maxUserBytes {
 		return scheduler.User{}, protocol.Refuse(protocol.ErrDenied, "this call needs a user name, of at most %d bytes", maxUserBytes)
 	}

@@ -20,20 +20,16 @@ func (m *Manager) serveMasters(s *ipc.Server) {
 	rpc.RegisterApplicationMaster.Handle(s, asMaster(m.registerApplicationMaster))
 	rpc.FinishApplicationMaster.Handle(s, asMaster(m.finishApplicationMaster))
 	rpc.AwaitNews.Handle(s, asMaster(m.awaitNews))
-	rpc.AllocateGangs.Handle(s, asMaster(m.allocate))
-	rpc.Allocate.Handle(s, asMaster(func(ctx context.Context, attempt id.Attempt, req *yarnpb.AllocateRequest) (*yarnpb.AllocateResponse, error) {
-		return m.allocate(ctx, attempt, &bobbinpb.AllocateGangsRequest{Allocate: req})
-	}))
+	rpc.AllocateGangs.Handle(s, m.allocate)
+	rpc.Allocate.Handle(s, func(ctx context.Context, caller ipc.Caller, req *yarnpb.AllocateRequest) (*yarnpb.AllocateResponse, error) {
+		return m.allocate(ctx, caller, &bobbinpb.AllocateGangsRequest{Allocate: req})
+	})
 }
 
 // asMaster hands a call the attempt that the caller's token names. No message
 // in this protocol says who sends it.
 func asMaster[Req, Resp any](handle func(context.Context, id.Attempt, *Req) (*Resp, error)) func(context.Context, ipc.Caller, *Req) (*Resp, error) {
 	return func(ctx context.Context, caller ipc.Caller, req *Req) (*Resp, error) {
-		if caller.Token == nil {
-			return nil, protocol.Refuse(protocol.ErrDenied,
-				"this port serves applications' masters, which need their %s: clients use yarn.resourcemanager.address", token.KindMaster)
-		}
 		attempt, err := token.ParseMaster(caller.Token)
 		if err != nil {
 			return nil, err
@@ -55,7 +51,11 @@ func (m *Manager) registerApplicationMaster(_ context.Context, attempt id.Attemp
 	return answer, nil
 }
 
-func (m *Manager) allocate(_ context.Context, attempt id.Attempt, req *bobbinpb.AllocateGangsRequest) (*yarnpb.AllocateResponse, error) {
+func (m *Manager) allocate(_ context.Context, caller ipc.Caller, req *bobbinpb.AllocateGangsRequest) (*yarnpb.AllocateResponse, error) {
+	attempt, err := token.ParseMaster(caller.Token)
+	if err != nil {
+		return nil, err
+	}
 	call, err := m.codec.DecodeAllocate(req.GetAllocate(), req.GetGangAsks())
 	if err != nil {
 		return nil, err
@@ -69,6 +69,7 @@ func (m *Manager) allocate(_ context.Context, attempt id.Attempt, req *bobbinpb.
 	}
 	answer := m.codec.EncodeAllocation(allocation, m.signGrant)
 	answer.NmTokens = m.nodeTokens(attempt, allocation.Granted, allocation.Inherited)
+	m.renewTokens(caller, attempt, call.ResponseID, answer)
 	return answer, nil
 }
 

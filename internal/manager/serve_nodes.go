@@ -61,7 +61,9 @@ func checkNodeName(host string, from net.IP, ownAddresses func() ([]net.Addr, er
 func (m *Manager) nodeHeartbeat(_ context.Context, _ ipc.Caller, req *yarnpb.NodeHeartbeatRequest) (*yarnpb.NodeHeartbeatResponse, error) {
 	heartbeat := m.codec.DecodeHeartbeat(req)
 	orders, err := ask(m, func(c *core.Core) protocol.Orders { return c.Heartbeat(heartbeat) })
-	return m.codec.EncodeOrders(orders, m.signGrant), err
+	answer := m.codec.EncodeOrders(orders, m.signGrant)
+	m.offerKeys(req, answer)
+	return answer, err
 }
 
 func (m *Manager) unRegisterNodeManager(_ context.Context, _ ipc.Caller, req *yarnpb.UnRegisterNodeManagerRequest) (*yarnpb.UnRegisterNodeManagerResponse, error) {

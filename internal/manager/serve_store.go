@@ -29,18 +29,19 @@ func (m *Manager) serveStore(s *ipc.Server) {
 	})
 }
 
-// forAdmins serves a call that only an administrator may make: a snapshot holds every key and credential.
+// forAdmins serves a call that only an administrator may make. A token is not
+// enough, whoever it is for: a snapshot holds every key and credential.
 func forAdmins[Req, Resp any](m *Manager, s *ipc.Server, method ipc.Method[Req, Resp], handle func(context.Context, *Req) (*Resp, error)) {
 	method.Handle(s, func(ctx context.Context, caller ipc.Caller, req *Req) (*Resp, error) {
+		if !caller.Member && method.Name != rpc.ListMembers.Name {
+			return nil, protocol.Refuse(protocol.ErrDenied, "only the daemons' own account may work on the store, and without a token")
+		}
 		user, err := m.userOf(caller)
 		if err != nil {
 			return nil, err
 		}
 		if err := m.do(func(c *core.Core) error { return c.CheckAdmin(user) }); err != nil {
 			return nil, err
-		}
-		if method.Name != rpc.ListMembers.Name && method.Name != rpc.ReadSnapshot.Name {
-			m.log.Info("an administrator acts on the store", "user", user.Name, "call", method.Name, "request", req)
 		}
 		answer, err := handle(ctx, req)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/manager/depot"
@@ -15,8 +16,7 @@ import (
 
 // Settings are what a manager is started with.
 type Settings struct {
-	// Insecure allows addresses that other machines can reach.
-	Insecure bool
+	Access access.Settings
 	// Reload reads the configuration again, for a refresh of the queues.
 	Reload func() (*conf.Config, error)
 
@@ -28,12 +28,14 @@ type Settings struct {
 	core     core.Config
 	racks    *topology.Resolver
 	groups   *groups
+	gateways gateways
 	files    depot.Settings
 
 	keptApps   int // finished applications in the history
 	listedApps int // of those, how many one listing returns at most
 	// launchWait is how long a node that does not answer is asked to start a master.
-	launchWait time.Duration
+	launchWait   time.Duration
+	rollInterval time.Duration // of the keys
 }
 
 // LoadSettings reads the manager's keys. It touches nothing, and leaves the
@@ -41,21 +43,25 @@ type Settings struct {
 func LoadSettings(config *conf.Config) (Settings, error) {
 	r := config.Reader()
 	conf.CheckSecurity(r)
+	protection := access.ReadSettings(r)
 	s := Settings{
+		Access:     protection,
 		Reload:     func() (*conf.Config, error) { return conf.Load(config.Dir()) },
 		config:     config,
 		group:      readGroup(r),
 		bindHost:   r.Host("yarn.resourcemanager.bind-host", ""),
 		storeDir:   StoreDir(r),
 		types:      conf.ResourceTypes(r),
-		core:       readCoreConfig(r),
+		core:       readCoreConfig(r, protection),
 		racks:      topology.Load(r),
 		groups:     loadGroups(r),
+		gateways:   readGateways(config, r),
 		files:      depot.ReadSettings(r),
 		keptApps:   int(r.Int("yarn.resourcemanager.state-store.max-completed-applications", 100_000, 0, math.MaxInt32)),
 		listedApps: int(r.Int("yarn.resourcemanager.max-completed-applications", 1000, 0, math.MaxInt32)),
 		launchWait: remote.NodeRetryPolicy(r).MaxWait,
 	}
+	s.rollInterval = readRollInterval(r, s.core.HeartbeatInterval)
 	readHostFiles(r) // for its errors; they are read anew at each use
 	return s, r.Err()
 }
@@ -65,7 +71,7 @@ func StoreDir(r *conf.Reader) string {
 	return r.Path("yarn.resourcemanager.fs.state-store.uri", "${hadoop.tmp.dir}/yarn/system/rmstore")
 }
 
-func readCoreConfig(r *conf.Reader) core.Config {
+func readCoreConfig(r *conf.Reader, protection access.Settings) core.Config {
 	const (
 		mostAttempts = 10_000 // each counted failure is stored
 		heartbeatKey = "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms"
@@ -80,8 +86,7 @@ func readCoreConfig(r *conf.Reader) core.Config {
 	c.MasterExpiry = r.Interval("yarn.am.liveness-monitor.expiry-interval-ms", c.MasterExpiry)
 	c.GrantExpiry = r.Interval("yarn.resourcemanager.rm.container-allocation.expiry-interval-ms", c.GrantExpiry)
 	c.RecoveryWait = r.Millis("yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms", c.RecoveryWait)
-	c.EnforceACLs = r.Bool("yarn.acl.enable", false)
-	c.Admins = scheduler.ParseACL(r.ACL("yarn.admin.acl", "*"))
+	c.EnforceACLs, c.Admins = protection.ACLs, readAdmins(r, protection)
 
 	c.HeartbeatInterval = r.Interval(heartbeatKey, c.HeartbeatInterval)
 	c.NodeExpiry = r.Interval(expiryKey, c.NodeExpiry)
@@ -91,4 +96,15 @@ func readCoreConfig(r *conf.Reader) core.Config {
 	}
 	readLimits(r, &c)
 	return c
+}
+
+// readAdmins counts in the manager's own account, as Hadoop does.
+func readAdmins(r *conf.Reader, protection access.Settings) scheduler.ACL {
+	unlisted := "*"
+	if protection.ManyUsers() {
+		unlisted = "root"
+	}
+	admins := scheduler.ParseACL(r.ACL("yarn.admin.acl", unlisted))
+	admins.Users = append(admins.Users, access.DaemonUser())
+	return admins
 }

@@ -77,6 +77,9 @@ func (n *Node) send(call core.Call, bell *doorbell, fence *fence) error {
 
 func (n *Node) register(ctx context.Context, call core.Call, bell *doorbell, fence *fence) error {
 	fence.welcomed = n.manager.Failovers()
+	if err := n.fetchKeys(ctx); err != nil {
+		return err
+	}
 	answer, err := rpc.RegisterNodeManager.Call(ctx, n.manager, n.codec.EncodeRegistration(*call.Register))
 	if err != nil {
 		return err
@@ -102,6 +105,21 @@ func (n *Node) register(ctx context.Context, call core.Call, bell *doorbell, fen
 		close(n.registered)
 	}
 	return nil
+}
+
+// fetchKeys learns the keys before the current ones, which tokens in use may still be signed with.
+func (n *Node) fetchKeys(ctx context.Context) error {
+	answer, err := rpc.GetKeys.Call(ctx, n.manager, &bobbinpb.GetKeysRequest{})
+	for _, key := range answer.GetNode() {
+		n.nodeKeys.Add(token.DecodeKey(key))
+	}
+	for _, key := range answer.GetContainer() {
+		n.containerKeys.Add(token.DecodeKey(key))
+	}
+	if errors.Is(err, ipc.ErrNotServed) {
+		return nil
+	}
+	return err
 }
 
 func (n *Node) heartbeat(ctx context.Context, call core.Call, bell *doorbell, fence *fence) error {

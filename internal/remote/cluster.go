@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
@@ -34,6 +35,8 @@ type Options struct {
 	ConfDir string // empty to find one
 	// Patient waits for a manager that has never answered as for any other.
 	Patient bool
+	// AsApp calls with the token that the manager gave this process's application, which only reads.
+	AsApp bool
 	// OnOutage, if set, is told when a manager that had answered stops, and
 	// again with nil when it is back.
 	OnOutage func(error)
@@ -47,6 +50,9 @@ type Cluster struct {
 
 	options       Options
 	user          string
+	proxied       string // whom the user acts for, if anyone
+	credentials   access.Credentials
+	history       string // the history server's address
 	client, admin *ipc.Client
 	reached       atomic.Bool
 	down          atomic.Bool
@@ -70,9 +76,13 @@ func Open(options Options) (*Cluster, error) {
 	r := config.Reader()
 	c := &Cluster{
 		Managers: conf.Managers(r), Retry: conf.RetryPolicy(r), NodeRetry: NodeRetryPolicy(r),
-		options: options, user: UserName(), nodes: map[id.Node]*ipc.Client{},
+		options: options, user: UserName(), proxied: os.Getenv("HADOOP_PROXY_USER"), history: conf.Dialable(conf.HistoryAddress(r)), nodes: map[id.Node]*ipc.Client{},
 	}
+	protection := access.ReadSettings(r)
 	if err := r.Err(); err != nil {
+		return nil, err
+	}
+	if c.credentials, err = access.LoadCredentials(protection, options.AsApp); err != nil {
 		return nil, err
 	}
 	if c.Managers.Replicated() {
@@ -114,9 +124,13 @@ func (c *Cluster) Dial(address string, token *yarnpb.Token) *ipc.Client {
 	return c.DialManagers([]string{conf.Dialable(address)}, token)
 }
 
-// DialManagers is [DialManagers] as the cluster's user.
+// DialManagers is [DialManagers] under a token, or if that is nil, as the cluster's user.
 func (c *Cluster) DialManagers(addresses []string, token *yarnpb.Token) *ipc.Client {
-	return DialManagers(addresses, ipc.ClientOptions{User: c.user, Token: token})
+	options := ipc.ClientOptions{User: c.user, Token: cmp.Or(token, c.credentials.Token), Secure: c.credentials.Secure}
+	if token == nil && c.proxied != "" {
+		options.User, options.RealUser = c.proxied, c.user
+	}
+	return DialManagers(addresses, options)
 }
 
 // Close ends every connection, and the calls on them.

@@ -113,6 +113,7 @@ type timeoutInfo struct {
 }
 
 func (s api) newAppInfo(r protocol.AppReport) appInfo {
+	r = s.manager.ShownTo(s.user, r)
 	const memory, cores = resource.Memory, resource.VCores
 	types, now, u := s.manager.Types(), time.Now(), r.Usage
 	info := appInfo{

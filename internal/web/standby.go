@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+
+	"github.com/bobbin-cluster/bobbin/internal/access"
 )
 
 // redirect answers as a standby: it sends the caller to the active manager, in a
@@ -15,10 +17,7 @@ func (s *Server) redirect(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "There is no active RM right now.", http.StatusServiceUnavailable)
 		return
 	}
-	to := url.URL{Scheme: "http", Host: leader.Web, Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery}
-	if r.TLS != nil {
-		to.Scheme = "https"
-	}
+	to := url.URL{Scheme: access.Scheme(r), Host: leader.Web, Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: r.URL.RawQuery}
 	w.Header().Set("Location", to.String())
 	http.Error(w, fmt.Sprintf("This is standby RM. The redirect url is: %s", to.RequestURI()), http.StatusTemporaryRedirect)
 }

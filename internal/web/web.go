@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/manager"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
@@ -22,13 +23,17 @@ type Server struct {
 }
 
 // api answers one request from the manager that is active.
-type api struct{ manager *manager.Manager }
+type api struct {
+	manager *manager.Manager
+	user    string
+}
 
 // Start serves a manager on its web port until [Server.Close].
 func Start(d *manager.Daemon, log *slog.Logger) *Server {
 	s := &Server{daemon: d, done: make(chan struct{})}
 	s.http = &http.Server{
-		Handler:           http.NewCrossOriginProtection().Handler(s.routes()),
+		Handler:           s.guarded(),
+		ConnContext:       d.Gate().ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      time.Minute,
@@ -55,6 +60,23 @@ func (s *Server) Close() error {
 	return err
 }
 
+// guarded leaves open only what a load balancer asks.
+func (s *Server) guarded() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /isActive", s.isActive)
+	mux.Handle("/", s.daemon.Gate().Protect(access.Site{Authority: s.daemon, Refuse: s.refuse}, s.routes()))
+	return mux
+}
+
+func (s *Server) refuse(w http.ResponseWriter, r *http.Request, status int, err error) {
+	if errors.Is(err, protocol.ErrStandby) {
+		s.redirect(w, r)
+		return
+	}
+	_, failure := describe(err)
+	writeJSON(w, status, failure)
+}
+
 func (s *Server) routes() http.Handler {
 	const root = "/ws/v1/cluster"
 	mux := http.NewServeMux()
@@ -65,7 +87,6 @@ func (s *Server) routes() http.Handler {
 	route := func(method, path string, h http.Handler) { always(method, path, s.whileActive(h)) }
 	always(http.MethodGet, root, rest(s.info))
 	always(http.MethodGet, root+"/info", rest(s.info))
-	always(http.MethodGet, "/isActive", http.HandlerFunc(s.isActive))
 	route(http.MethodGet, root+"/metrics", active(s, api.metrics))
 	route(http.MethodGet, root+"/apps", active(s, api.apps))
 	route(http.MethodGet, root+"/apps/{id}", active(s, api.app))
@@ -88,26 +109,28 @@ func active[T any](s *Server, answer func(api, *http.Request) (T, error)) http.H
 		if err != nil {
 			return body, err
 		}
-		return answer(api{m}, r)
+		return answer(api{m, access.CallerOf(r).User}, r)
 	})
 }
 
 // rest serves what answer returns as JSON, or its error as Hadoop would.
 func rest[T any](answer func(*http.Request) (T, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json;charset=utf-8")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Cache-Control", "no-cache")
-		body, err := answer(r)
-		// An error in writing means that the client has gone.
-		if err == nil {
-			_ = json.NewEncoder(w).Encode(body)
-			return
+		if body, err := answer(r); err == nil {
+			writeJSON(w, http.StatusOK, body)
+		} else {
+			status, failure := describe(err)
+			writeJSON(w, status, failure)
 		}
-		status, failure := describe(err)
-		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(failure)
 	})
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json;charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-cache")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // an error means that the client has gone
 }
 
 type failure struct {
@@ -125,6 +148,8 @@ func describe(err error) (int, failure) {
 		status, pkg, class = http.StatusNotFound, "org.apache.hadoop.yarn.webapp.", "NotFoundException"
 	case errors.Is(err, protocol.ErrStandby):
 		status, pkg, class = http.StatusServiceUnavailable, "org.apache.hadoop.ipc.", "StandbyException"
+	case errors.Is(err, protocol.ErrDenied), errors.Is(err, protocol.ErrBadToken):
+		status, pkg, class = http.StatusForbidden, "org.apache.hadoop.yarn.webapp.", "ForbiddenException"
 	case errors.Is(err, protocol.ErrInvalid):
 		status, pkg, class = http.StatusBadRequest, "org.apache.hadoop.yarn.webapp.", "BadRequestException"
 	}

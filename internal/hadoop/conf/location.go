@@ -115,9 +115,9 @@ func Dialable(address string) string {
 	return address
 }
 
-// CheckListen refuses to listen where other machines could connect, unless insecure is set.
-func CheckListen(key, address string, insecure bool) error {
-	if insecure {
+// CheckListen refuses to listen where other machines could connect, unless that is allowed.
+func CheckListen(key, address string, allowed bool) error {
+	if allowed {
 		return nil
 	}
 	host, _, err := net.SplitHostPort(address)
@@ -133,7 +133,7 @@ func CheckListen(key, address string, insecure bool) error {
 	for _, ip := range ips {
 		if !ip.IsLoopback() {
 			return fmt.Errorf("%s is %s, which other machines can reach, and whoever reaches it can run commands here: "+
-				"listen on %s, or pass --insecure on a network that you trust", key, address, loopback)
+				"listen on %s, secure the cluster with `bobbin init`, or pass --insecure on a network that you trust", key, address, loopback)
 		}
 	}
 	return nil

@@ -46,7 +46,7 @@ type Server struct {
 	protocols map[string]map[string]handler
 	running   sync.WaitGroup // from zero, added to only under mu while ctx lasts
 
-	lobby       lobby
+	lobby       Lobby
 	shares      shares
 	connections atomic.Int64
 	handoff     chan call // to a worker that is idle

@@ -44,7 +44,7 @@ func (s *Server) serveConn(socket net.Conn) {
 		server: s, socket: socket, in: bufio.NewReaderSize(socket, readBufferBytes),
 		caller: Caller{Remote: socket.RemoteAddr()}, ctx: ctx,
 	}
-	leave := s.lobby.enter(socket, s.options.MaxStrangers)
+	leave := s.lobby.Enter(socket, s.options.MaxStrangers)
 	err := c.handshake()
 	leave()
 	if c.share != nil {

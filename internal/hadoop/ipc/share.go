@@ -114,14 +114,15 @@ func Park(ctx context.Context) {
 // maxStrangers bounds the connections whose handshake is not over.
 const maxStrangers = 8192
 
-// lobby holds those connections. When it is full the oldest goes: a real caller
+// Lobby holds connections that have yet to say who they are. When it is full the oldest goes: a real caller
 // is through in a moment, so those who only sit there cannot keep it out.
-type lobby struct {
+type Lobby struct {
 	mu      sync.Mutex
 	waiting list.List // of net.Conn
 }
 
-func (l *lobby) enter(socket net.Conn, room int) (leave func()) {
+// Enter adds a connection to a lobby with room for so many.
+func (l *Lobby) Enter(socket net.Conn, room int) (leave func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.waiting.Len() >= room {

@@ -28,6 +28,9 @@ const (
 
 // Client fetches one job's map outputs. It is safe for concurrent use.
 type Client struct {
+	// Secure, if set before the first fetch, turns each fresh socket into the connection to use.
+	Secure func(ctx context.Context, socket net.Conn) (net.Conn, error)
+
 	job       JobID
 	secret    []byte
 	transport *http.Transport
@@ -35,13 +38,15 @@ type Client struct {
 
 // NewClient returns a client that keeps its connections alive between requests.
 func NewClient(job JobID, secret []byte) *Client {
-	return &Client{job: job, secret: secret, transport: &http.Transport{
-		DialContext:         dial,
+	c := &Client{job: job, secret: secret}
+	c.transport = &http.Transport{
+		DialContext:         c.dial,
 		DisableCompression:  true,
 		IdleConnTimeout:     idleTimeout,
 		MaxIdleConns:        64,
 		MaxIdleConnsPerHost: 8,
-	}}
+	}
+	return c
 }
 
 // Close hangs up the connections that are not in use.
@@ -143,10 +148,18 @@ func (r *exactReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
+	} else if c.Secure == nil {
+		return impatientConn{socket}, nil
+	}
+	conn, err := c.Secure(ctx, socket)
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
 	}
 	return impatientConn{conn}, nil
 }

@@ -29,6 +29,12 @@ func ParseMaster(identifier []byte) (id.Attempt, error) {
 	return wire.DecodeAttempt(m.GetAppAttemptId()), err
 }
 
+// MasterKeyID returns the id of the key that a master's token was signed with.
+func MasterKeyID(identifier []byte) int32 {
+	m, _ := decodeMaster(identifier)
+	return m.GetKeyId()
+}
+
 func decodeMaster(identifier []byte) (*yarnpb.AMRMTokenIdentifier, error) {
 	m := new(yarnpb.AMRMTokenIdentifier)
 	if proto.Unmarshal(identifier, m) != nil || m.AppAttemptId == nil || m.KeyId == nil {

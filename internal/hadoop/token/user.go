@@ -10,6 +10,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -19,6 +20,10 @@ const (
 	KindHistory = "MR_DELEGATION_TOKEN" // for the history server
 )
 
+// KindApp is that of a user's token that the manager gives a master. It only
+// reads, and only while the application lives.
+const KindApp = "BOBBIN_APP_TOKEN"
+
 // User is what a user's token says. Its password is random, and signs nothing:
 // the manager keeps each such token, so that it can be listed and revoked.
 type User struct {
@@ -26,6 +31,22 @@ type User struct {
 	Name            string
 	RealUser        string // the gateway that it was made for, if any
 	Issued, Expires time.Time
+}
+
+// App returns the application that the token was given to, if it is of [KindApp].
+func (u User) App() (id.App, bool) {
+	app, err := id.ParseApp(u.RealUser)
+	return app, u.ID == 0 && err == nil
+}
+
+// SignApp returns an application's token, under a key that is for nothing else.
+func (r *Keyring) SignApp(app id.App, user string) *yarnpb.Token {
+	return r.current().sign(KindApp, "", EncodeUser(User{Name: user, RealUser: app.String()}))
+}
+
+// AppPassword returns the password that an application's token must have.
+func (r *Keyring) AppPassword(identifier []byte) ([]byte, error) {
+	return r.password(KindApp, r.Current().ID, identifier)
 }
 
 // NewUser returns a token that says u.

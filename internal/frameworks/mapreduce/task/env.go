@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"io"
+	"net"
 
 	"github.com/bobbin-cluster/bobbin/internal/storage"
 )
@@ -31,9 +32,10 @@ type Env struct {
 	// WorkOutput is the location of the folder that holds the part file until it is committed.
 	WorkOutput string
 
-	// MapOutputs and ShuffleSecret are for reducers.
+	// These are for reducers.
 	MapOutputs    MapOutputs
 	ShuffleSecret []byte
+	Secure        func(ctx context.Context, socket net.Conn) (net.Conn, error) // optional; readies a socket to a node
 }
 
 // MapOutput says where the output of a finished map is.

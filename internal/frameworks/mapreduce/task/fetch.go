@@ -55,6 +55,7 @@ func (t *Task) fetch(store *sorter.Store) ([]sorter.Run, error) {
 		return nil, err
 	}
 	c := &copier{t, store, shuffle.NewClient(job, t.ShuffleSecret)}
+	c.client.Secure = t.Secure
 	defer c.client.Close()
 	f := &fetcher{
 		copier: c, events: make(chan func()), queues: map[string][]*want{},

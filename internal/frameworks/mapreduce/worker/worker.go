@@ -114,7 +114,7 @@ func (a *attempt) env(config task.Config, mounts *storage.Mounts) (env task.Env,
 	env = task.Env{
 		JobID: a.GetJobId(), AttemptID: a.GetAttemptId(), Index: int(a.GetIndex()), Maps: int(a.GetMaps()), Shared: a.GetJob().GetShared(),
 		Mounts: mounts, LocalDirs: strings.Split(os.Getenv("LOCAL_DIRS"), ","), MemoryBytes: a.GetMemoryMb() << 20,
-		Stderr: os.Stderr, Progress: &a.progress, WorkOutput: a.GetDraft(), ShuffleSecret: a.GetShuffleSecret(),
+		Stderr: os.Stderr, Progress: &a.progress, WorkOutput: a.GetDraft(), ShuffleSecret: a.GetShuffleSecret(), Secure: secure,
 	}
 	if a.GetDraft() != "" {
 		env.CreateOutput = func(ctx context.Context) (io.WriteCloser, error) {

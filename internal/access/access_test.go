@@ -1,0 +1,183 @@
+package access
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+)
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// secured returns the settings of a new cluster's folder.
+func secured(t *testing.T) Settings {
+	config, err := conf.Load(t.TempDir())
+	must(t, err)
+	config.Set(EnabledKey, "true")
+	s := ReadSettings(config.Reader())
+	must(t, s.WriteSecret(NewSecret()))
+	return s
+}
+
+func open(t *testing.T, s Settings) *Gate {
+	g, err := Open(s, nil, quiet)
+	must(t, err)
+	return g
+}
+
+// tap records what passes over a socket.
+type tap struct {
+	net.Conn
+	sent *bytes.Buffer
+}
+
+func (c tap) Write(p []byte) (int, error) {
+	c.sent.Write(p)
+	return c.Conn.Write(p)
+}
+
+func TestOnlyMembersReachASecuredTrackerPort(t *testing.T) {
+	t.Setenv(TokenVariable, "")
+	settings := secured(t)
+	gate := open(t, settings)
+	server := ipc.NewServer(ipc.ServerOptions{Guard: gate.Members()})
+	defer server.Close()
+	rpc.Judge.Handle(server, func(context.Context, ipc.Caller, *bobbinpb.JudgeRequest) (*bobbinpb.JudgeResponse, error) {
+		return &bobbinpb.JudgeResponse{}, nil
+	})
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	go server.Serve(gate.Listen(l)) //nolint:errcheck // the calls would fail
+
+	clientOnly := settings
+	clientOnly.secretFile += ".absent"
+	client, err := LoadCredentials(clientOnly, false)
+	must(t, err)
+	impostor := open(t, secured(t))
+	impostor.dialing.RootCAs = gate.dialing.RootCAs
+
+	for name, tt := range map[string]struct {
+		secure func(context.Context, net.Conn) (net.Conn, error)
+		want   string // in the refusal
+	}{
+		"another daemon":                {open(t, settings).Secure, "none"},
+		"the same account, without TLS": {Credentials{}.Secure, "for the daemons of a secured cluster"},
+		"a client, over TLS":            {client.Secure, "for the daemons of a secured cluster"},
+		"a daemon of another cluster":   {open(t, secured(t)).Secure, "not of this cluster"},
+		"one that overlooks that":       {impostor.Secure, ""},
+	} {
+		var sent bytes.Buffer
+		c := ipc.NewClient(l.Addr().String(), ipc.ClientOptions{User: "ada", Secure: func(ctx context.Context, socket net.Conn) (net.Conn, error) {
+			return tt.secure(ctx, tap{socket, &sent})
+		}})
+		_, err := rpc.Judge.Call(t.Context(), c, &bobbinpb.JudgeRequest{User: new("in the clear")})
+		c.Close()
+		switch {
+		case tt.want == "none" && (err != nil || strings.Contains(sent.String(), "in the clear")):
+			t.Errorf("%s: %v, having sent %q", name, err, &sent)
+		case tt.want != "none" && (err == nil || !strings.Contains(err.Error(), tt.want)):
+			t.Errorf("%s: got %v, want %q", name, err, tt.want)
+		}
+	}
+}
+
+func TestASecretIsReadHoweverItWasSaved(t *testing.T) {
+	s := secured(t)
+	want, err := s.ReadSecret()
+	must(t, err)
+	must(t, os.WriteFile(s.secretFile, fmt.Appendf(nil, "\ufeff %X \r\n", want[:]), 0o600))
+	if got, err := s.ReadSecret(); got != want || err != nil {
+		t.Errorf("with a mark, capitals and CRLF: %v", err)
+	}
+	if shown := fmt.Sprintf("%v %s", want, want); shown != "(hidden) (hidden)" {
+		t.Errorf("it prints as %s", shown)
+	}
+	must(t, os.Chmod(s.secretFile, 0o644))
+	if _, err := s.ReadSecret(); err == nil || !strings.Contains(err.Error(), "chmod 600") {
+		t.Errorf("open to all: %v", err)
+	}
+}
+
+func TestADelegateRemembersOnlyAYes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var (
+			m      memory[string, string]
+			answer error
+			asked  int
+		)
+		step := func(after time.Duration, wantAsked int, want error) {
+			t.Helper()
+			time.Sleep(after)
+			_, err := m.recall(t.Context(), "key", func(context.Context) (string, error) { asked++; return "yes", answer })
+			if !errors.Is(err, want) || asked != wantAsked {
+				t.Errorf("got %v after %d questions, want %v after %d", err, asked, want, wantAsked)
+			}
+		}
+		step(0, 1, nil)
+		step(freshFor-time.Second, 1, nil)
+		answer = io.EOF // the manager is away
+		step(time.Minute, 2, nil)
+		step(staleFor, 3, protocol.ErrNotReady)
+		answer = nil
+		step(0, 4, nil)
+		answer = protocol.Refuse(protocol.ErrBadToken, "revoked")
+		step(freshFor, 5, protocol.ErrBadToken)
+		answer = io.EOF
+		step(0, 6, protocol.ErrNotReady)
+	})
+}
+
+func TestRefusalsCannotPushChangesOutOfTheAuditLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "audit.log")
+		a, err := openAudit(path, quiet)
+		must(t, err)
+		defer a.close() //nolint:errcheck // nothing is buffered
+		for range 1000 {
+			a.record(entry{User: "eve\n{\"user\":\"ada\"}", Action: "connect"}, deny("no"))
+		}
+		a.record(entry{User: "ada", Action: "refreshQueues"}, nil)
+		text, err := os.ReadFile(path)
+		must(t, err)
+		lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+		if last := lines[len(lines)-1]; len(lines) != refusalsPerSecond+1 || !strings.Contains(last, `"action":"refreshQueues","refusalsOmitted":980`) {
+			t.Errorf("%d lines, the last being %s", len(lines), last)
+		}
+
+		a.file.limitBytes = 1
+		for range 2 * auditOldFiles {
+			a.record(entry{Action: "submitApplication"}, nil)
+		}
+		if files, _ := filepath.Glob(path + "*"); len(files) != auditOldFiles+1 {
+			t.Errorf("the files are %v", files)
+		}
+	})
+}
+
+func TestATargetShowsNoBytes(t *testing.T) {
+	if got := targetOf(&bobbinpb.JudgeRequest{Token: []byte("secret"), User: new("ada"), Member: new(true)}); got != "user=ada member=true" {
+		t.Errorf("got %q", got)
+	}
+}
