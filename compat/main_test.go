@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	peers   string // where peers/install.sh put Hadoop, Spark and SeaweedFS
+	peers   string // where peers/install.sh put Hadoop and the other peers
 	scratch string // holds the binary and the compiled Java programs
 )
 
@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 
 func prepare() (err error) {
 	peers = os.Getenv("BOBBIN_COMPAT_CACHE")
-	for _, peer := range []string{"hadoop", "spark", "seaweedfs"} {
+	for _, peer := range []string{"hadoop", "spark", "seaweedfs", "storm"} {
 		if _, err := os.Stat(filepath.Join(peers, peer, ".pin")); err != nil {
 			return fmt.Errorf("%s is not installed: run these tests with `make compat` (%w)", peer, err)
 		}

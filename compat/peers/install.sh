@@ -35,10 +35,13 @@ peer() {
   rm -rf "$dir.old"
 }
 
-install_hadoop() {
+install_jars() {
   mvn --quiet --batch-mode --file "$2" org.apache.maven.plugins:maven-dependency-plugin:2.8:copy-dependencies \
     -DincludeScope=runtime -DoutputDirectory="$1" -DmarkersDirectory="$1/.markers"
 }
+
+install_hadoop() { install_jars "$@"; }
+install_storm() { install_jars "$@"; }
 
 install_spark() {
   python3 -m pip install --quiet --no-deps --no-compile --no-cache-dir --use-pep517 --target "$1" --requirement "$2"
@@ -52,3 +55,4 @@ install_seaweedfs() {
 peer hadoop pom.xml
 peer spark spark.txt
 peer seaweedfs seaweedfs.txt
+peer storm storm.xml
