@@ -30,6 +30,9 @@ func (m *machine) insist(from *process, wanted func() bool, serve func(*core.Cor
 func (m *machine) startFrom(from *process, grant protocol.Grant, launch protocol.Launch, wanted func() bool, done func(error)) {
 	m.insist(from, wanted, func(n *core.Core) error {
 		err := n.Start(m.Now(), grant, launch)
+		if err == nil {
+			m.accepted(grant)
+		}
 		if _, unknown := n.Status(grant.ID); errors.Is(err, protocol.ErrBadToken) && unknown == nil {
 			return nil
 		}

@@ -8,9 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/id"
-	managercore "github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/node/core"
-	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/sim"
 )
 
@@ -102,21 +100,6 @@ func (d *daemon) carryOut(effect core.Effect) {
 		d.spent = append(d.spent, core.Spent(e))
 	case core.RemoveApp:
 		delete(d.apps, e.App)
-	}
-}
-
-func (d *daemon) callManager(next core.Call) {
-	switch {
-	case next.Register != nil:
-		ask(d.manager, d.process,
-			func(c *managercore.Core) (protocol.Welcome, error) {
-				return c.RegisterNode(*next.Register, d.rack), nil
-			},
-			func(w protocol.Welcome, _ error) { d.step(func() { d.core.Welcomed(d.Now(), next.Serial, w) }) })
-	case next.Heartbeat != nil:
-		ask(d.manager, d.process,
-			func(c *managercore.Core) (protocol.Orders, error) { return c.Heartbeat(*next.Heartbeat), nil },
-			func(o protocol.Orders, _ error) { d.step(func() { d.core.Ordered(d.Now(), next.Serial, o) }) })
 	}
 }
 

@@ -88,13 +88,15 @@ func (m *manager) step(input func()) (saves bool) {
 	m.core.Advance(m.Now())
 	input()
 	effects := m.core.Drain()
-	m.operator.watch(m.core)
+	if !m.isDeposed() {
+		m.operator.watch(m.core)
+	}
 	for _, effect := range effects {
 		switch e := effect.(type) {
 		case core.Save:
 			m.unsaved, saves = append(m.unsaved, e), true
 		case core.StartMaster:
-			m.operator.seeGrant(e.Grant)
+			m.seeGrant(e.Grant)
 			m.After(0, m.launcher(e))
 		case core.WakeNode:
 			m.machineOf(e.Node).doorbell(m.process)
@@ -124,9 +126,12 @@ func (m *manager) commit() {
 	saves, waiting := m.unsaved, m.waiting
 	m.unsaved, m.waiting = nil, nil
 	var err error
-	if m.Now().Before(m.disk.fullUntil) {
+	switch {
+	case m.isDeposed():
+		err = errors.New("another manager has the store")
+	case m.Now().Before(m.disk.fullUntil):
 		err = errors.New("the disk is full")
-	} else {
+	default:
 		for _, save := range saves {
 			m.disk.write(save)
 		}

@@ -21,6 +21,7 @@ type master struct {
 	owner     *client
 	core      *mastercore.Core
 	job       *run.Job[id.Container]
+	serving   *manager
 	sent      uint64 // the last call that went out
 }
 
@@ -40,21 +41,26 @@ func (am *master) heartbeat() {
 		return
 	}
 	am.sent = next.Seq
+	// Like the real one, it stays with a manager for as long as that answers.
+	if am.serving == nil || am.serving.process.dead {
+		am.serving = am.anyManager()
+	}
+	m := am.serving
 	switch {
 	case next.Register != nil:
-		ask(am.manager, am.process,
+		ask(m, am.process,
 			func(c *core.Core) (protocol.Enrolment, error) { return c.RegisterMaster(am.attempt, *next.Register) },
 			func(e protocol.Enrolment, err error) {
 				am.answered(next.Seq, err, func() []mastercore.Event { return am.core.Registered(next.Seq, e) })
 			})
 	case next.Allocate != nil:
-		ask(am.manager, am.process,
+		ask(m, am.process,
 			func(c *core.Core) (protocol.Allocation, error) {
 				answer, err := c.Allocate(am.attempt, *next.Allocate)
 				am.say("manager: allocate %d of %v, with %d asks: %d grants, %v", next.Allocate.ResponseID, am.attempt, len(next.Allocate.Asks), len(answer.Granted), err)
 				am.After(0, func() {
 					for _, p := range answer.Granted {
-						am.operator.seeGrant(p.Grant)
+						m.seeGrant(p.Grant)
 					}
 				})
 				return answer, err
@@ -63,7 +69,7 @@ func (am *master) heartbeat() {
 				am.answered(next.Seq, err, func() []mastercore.Event { return am.core.Allocated(next.Seq, a) })
 			})
 	default:
-		am.manager.durably(am.process,
+		m.durably(am.process,
 			func(c *core.Core) error { return c.FinishMaster(am.attempt, *next.Finish) },
 			func(err error) {
 				if err == nil {

@@ -146,8 +146,9 @@ func (o *operator) watch(c *core.Core) {
 }
 
 // seeGrant checks a grant after the step in which it leaves the manager.
-func (o *operator) seeGrant(g protocol.Grant) {
-	if state := o.shown[g.Node]; state != protocol.NodeRunning && g.Created.After(o.since[g.Node]) {
+func (m *manager) seeGrant(g protocol.Grant) {
+	o := m.operator
+	if state := o.shown[g.Node]; !m.isDeposed() && state != protocol.NodeRunning && g.Created.After(o.since[g.Node]) {
 		o.violated("%v was granted on %v while that was %v", g.ID, g.Node, state)
 	}
 }

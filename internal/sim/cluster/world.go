@@ -35,10 +35,12 @@ type world struct {
 
 	network  network
 	manager  *manager
+	deposed  *manager // the last one to be
 	operator *operator
 	machines []*machine
 	clients  []*client
 	started  map[id.Container]bool
+	fences   map[id.Node]*fence
 }
 
 // Tally counts what happened in a run, to show that it was eventful.
@@ -48,13 +50,15 @@ type Tally struct {
 	Succeeded, Failed, Killed                     int
 	ManagerCrashes, DaemonCrashes, MachineCrashes int
 	Drains, Dismissals, Sicknesses                int
+	Failovers, Fenced                             int
 }
 
 // Run simulates one seed, and returns the first invariant that it breaks. The
 // same seed gives the same run, which is told step by step to trace unless that is nil.
 func Run(seed uint64, trace io.Writer) (Tally, error) {
 	start := time.UnixMilli(1_700_000_000_000)
-	w := &world{Clock: sim.NewClock(start), random: rand.New(rand.NewPCG(seed, 0)), trace: trace, start: start, started: map[id.Container]bool{}}
+	w := &world{Clock: sim.NewClock(start), random: rand.New(rand.NewPCG(seed, 0)), trace: trace, start: start}
+	w.started, w.fences = map[id.Container]bool{}, map[id.Node]*fence{}
 	w.network, w.operator = newNetwork(w), newOperator(w)
 	w.manager = newManager(w)
 	for i := range 2 + w.random.IntN(4) {
@@ -97,7 +101,7 @@ func (w *world) settled() error {
 // strike makes one thing go wrong.
 func (w *world) strike() {
 	victim := w.machines[w.random.IntN(len(w.machines))]
-	switch w.random.IntN(11) {
+	switch w.random.IntN(12) {
 	case 0, 1:
 		w.manager.crash(w.outage())
 	case 2:
@@ -122,6 +126,8 @@ func (w *world) strike() {
 		w.operator.take(victim)
 	case 10:
 		victim.sicken(w.outage())
+	case 11:
+		w.failOver(w.outage())
 	}
 }
 
