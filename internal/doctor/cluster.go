@@ -53,7 +53,7 @@ func (e *exam) checkManagers(ctx context.Context, own conf.ManagerList) (running
 		e.checkClock(ctx, cluster)
 		e.checkOtherPorts(ctx)
 	case remote.Answered(err):
-		e.note(Failure, check, "it answers, but refuses: "+err.Error(), "Run this as a user whom the cluster lets in.")
+		e.note(Failure, check, "it answers, but refuses: "+err.Error(), "Run this as a user whom the cluster lets in, or with a token.")
 	case e.up != "" && !e.up.InUse():
 		e.note(Warning, check, "the cluster is not running", fmt.Sprintf("Start it with `bobbin up --dir %s`.", e.up))
 	case e.is(Manager) && len(own) > 0 && !running:

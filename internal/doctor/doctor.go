@@ -103,6 +103,7 @@ func Examine(ctx context.Context, confDir string, roles []Role) Report {
 		e.checkCgroups()
 	}
 	if e.is(Manager) || e.is(Node) {
+		e.checkSecurity(own)
 		e.checkOpenFiles()
 	}
 	return e.Report

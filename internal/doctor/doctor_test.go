@@ -103,3 +103,12 @@ func TestJava(t *testing.T) {
 	e.checkJava()
 	e.want(t, Warning, "has no bin/java")
 }
+
+func TestSecurity(t *testing.T) {
+	e := examOf(t, "yarn.nodemanager.bind-host", "0.0.0.0")
+	e.checkSecurity(nil)
+	e.want(t, Warning, "--insecure")
+	e.config.Set("bobbin.security.enabled", "true")
+	e.checkSecurity(nil)
+	e.want(t, Failure, "secret")
+}

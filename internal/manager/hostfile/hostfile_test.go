@@ -1,8 +1,10 @@
 package hostfile
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,4 +57,20 @@ func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 			t.Errorf("%q gave %v, want %q", text, err, want)
 		}
 	}
+}
+
+// What a file names, written out plainly, must name the same.
+func FuzzRead(f *testing.F) {
+	f.Add("A b:1 [::1]:2 # c")
+	f.Add("<hosts><host><name>a,b</name><timeout>-1</timeout></host></hosts>")
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "include") {
+			return // it could name any file
+		}
+		list, _ := read(t, text)
+		names := slices.Sorted(maps.Keys(list))
+		if again, err := read(t, strings.Join(names, "\n")); err != nil || !slices.Equal(slices.Sorted(maps.Keys(again)), names) {
+			t.Errorf("%q came back as %v, %v", names, again, err)
+		}
+	})
 }
