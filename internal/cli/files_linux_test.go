@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 )
 
 // apart is a cluster of separate daemons whose nodes see neither the client's
@@ -38,10 +39,10 @@ func newApart(t *testing.T) *apart {
 			"hadoop.tmp.dir": a.path(daemon), "yarn.resourcemanager.fs.state-store.uri": a.path("manager/store"),
 			nm + "webapp.address": "127.0.0.1:0", "mapreduce.shuffle.port": "0", "bobbin.files.max-application-mb": "4",
 			"yarn.app.mapreduce.am.staging-dir": a.path("client/staging"),
-			// In its namespace, a node is root.
-			nm + "linux-container-executor.nonsecure-mode.limit-users": "true", nm + "linux-container-executor.nonsecure-mode.local-user": "root",
-			"bobbin.nodemanager.allowed-system-users": "root",
 		} {
+			site.Set(key, value)
+		}
+		for key, value := range nodetest.OneTenant() {
 			site.Set(key, value)
 		}
 		a.must(conf.WriteFile(a.write("conf/"+daemon+"/yarn-site.xml", "", 0o644), site.All()))
@@ -69,15 +70,15 @@ func (a *apart) startManager() {
 func (a *apart) startNode(i int) {
 	self, err := os.Executable()
 	a.must(err)
-	script := fmt.Sprintf(`for dir in client manager node%d; do mount -t tmpfs hidden $dir || exit; done; exec "$0" nodemanager --conf conf/node%d`, 1-i, i)
-	cmd, log := exec.Command("sh", "-c", script, self), &transcript{}
-	cmd.Dir, cmd.Env, cmd.Stderr = a.home, a.env, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGTERM}
-	if os.Geteuid() != 0 {
-		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	attributes, asBefore := &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGTERM}, ""
+	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 { // who is root only for as long as the mounts take
+		attributes.Cloneflags = syscall.CLONE_NEWUSER
+		attributes.UidMappings, attributes.GidMappings = []syscall.SysProcIDMap{{HostID: uid, Size: 1}}, []syscall.SysProcIDMap{{HostID: gid, Size: 1}}
+		asBefore = fmt.Sprintf("unshare --map-user=%d --map-group=%d", uid, gid)
 	}
+	script := fmt.Sprintf(`for dir in client manager node%d; do mount -t tmpfs hidden $dir || exit; done; exec %s "$0" nodemanager --conf conf/node%d`, 1-i, asBefore, i)
+	cmd, log := exec.Command("sh", "-c", script, self), &transcript{}
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.SysProcAttr = a.home, a.env, log, attributes
 	if err := cmd.Start(); err != nil {
 		a.Skipf("this machine gives a test no mount namespace: %v", err)
 	}
