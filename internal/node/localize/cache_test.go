@@ -221,7 +221,7 @@ func TestDownloadsAreSharedBoundedAndCancelled(t *testing.T) {
 func TestEviction(t *testing.T) {
 	r := newRig(t, 3)
 	files := map[string]protocol.File{}
-	for _, name := range strings.Fields("held proven a b c d e") {
+	for name := range strings.FieldsSeq("held proven a b c d e") {
 		files[name] = r.file(name, protocol.Private)
 	}
 	synctest.Test(t, func(t *testing.T) {
