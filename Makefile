@@ -1,11 +1,14 @@
 # Where `make compat` keeps Hadoop, Spark and SeaweedFS. It is outside the checkout, and safe to delete.
 COMPAT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bobbin-compat
 
+# Where `make test-cgroup2` keeps its guest.
+GUEST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bobbin-guest
+
 # Each tool has a module of its own, which keeps its requirements out of ours.
 LINT := go tool -modfile=tools/lint/go.mod golangci-lint
 BUF := go tool -modfile=tools/proto/go.mod buf
 
-.PHONY: build test lint compat generate
+.PHONY: build test test-cgroup2 lint compat generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/bobbin ./cmd/bobbin
@@ -13,6 +16,9 @@ build:
 # The race detector would otherwise sleep for a second whenever a process exits.
 test:
 	GORACE=atexit_sleep_ms=0 go test -race -count=1 ./...
+
+test-cgroup2:
+	tools/cgroup2/run $(GUEST_CACHE)
 
 lint:
 	go vet -tags compat,bench ./...

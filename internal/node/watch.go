@@ -19,7 +19,9 @@ const (
 	briskInterval = 25 * time.Millisecond
 	// stuckAfter is how long a process may outlive SIGKILL before it is named.
 	stuckAfter = 3 * time.Second
-	maxNamed   = 10
+	// shimBytes is more than a shim has resident, which the kernel counts in the peak of each child.
+	shimBytes = 16 << 20
+	maxNamed  = 10
 )
 
 // gauge holds what has been measured of a container. Its lock is never held across I/O.
@@ -47,7 +49,9 @@ func (g *gauge) finish(o shim.Outcome) {
 	defer g.mu.Unlock()
 	g.last = meter.Sample{}
 	g.used.CPU = max(g.used.CPU, o.CPU)
-	g.used.PeakMemoryBytes = max(g.used.PeakMemoryBytes, o.LargestBytes-g.mappedBytes)
+	if o.LargestBytes > shimBytes || g.used.PeakMemoryBytes == 0 {
+		g.used.PeakMemoryBytes = max(g.used.PeakMemoryBytes, o.LargestBytes-g.mappedBytes)
+	}
 }
 
 func (g *gauge) read() (protocol.Consumption, meter.Process) {

@@ -49,6 +49,11 @@ elif mishap == "lost-master" and os.environ["CONTAINER_ID"].split("_")[-2] == "0
 elif mishap == "pause":
     open(sys.argv[2] + ".paused", "w").close()
     wait_until(lambda: os.path.exists(sys.argv[2] + ".resumed"))
+elif mishap == "repeat":
+    while not os.path.exists(sys.argv[2] + ".enough"):
+        sums = sc.parallelize(range(100_000), 4).map(lambda n: (n % 5, n)).reduceByKey(add, 2).collect()
+        with open(sys.argv[2], "a") as rounds:
+            print("sums:", sorted(sums), file=rounds)
 
 pairs = sc.parallelize(range(100_000), 16).map(lambda n: (n % 5, n)).cache()
 containers = set(pairs.mapPartitions(lambda _: [os.environ["CONTAINER_ID"]]).collect())

@@ -216,6 +216,25 @@ func TestNoLinkIsFollowed(t *testing.T) {
 	}
 }
 
+func TestOnlyTheUsersOwnFilesAreServed(t *testing.T) {
+	nodetest.NeedRoot(t)
+	r := newRig(t, Settings{})
+	nodetest.Must(t, os.Chmod(filepath.Dir(r.layout.Local[0]), 0o755))
+	for app, uid := range map[id.App]int{ours: 7001, theirs: 7002} {
+		nodetest.Must(t, r.layout.MakeApp("ada", app, nil))
+		r.leave(app, "m", app.String())
+		nodetest.Must(t, filepath.WalkDir(r.layout.AppDirs("ada", app)[0], func(path string, _ os.DirEntry, _ error) error { return os.Chown(path, uid, uid) }))
+	}
+	if got, err := r.fetch(0, "m"); err != nil || got[0] != ours.String() {
+		t.Fatalf("got %q, %v", got, err)
+	}
+	link, target := r.path(ours, 0, "m", shuffle.DataFile), r.path(theirs, 0, "m", shuffle.DataFile)
+	nodetest.Must(t, errors.Join(os.Remove(link), os.Chmod(target, 0o644), os.Link(target, link)))
+	if got, err := r.fetch(0, "m"); err == nil || !strings.Contains(err.Error(), "of the job's user") {
+		t.Errorf("through a hard link: %q, %v", got, err)
+	}
+}
+
 func TestANamedPipeHoldsNothingUp(t *testing.T) {
 	r := newRig(t, Settings{})
 	nodetest.Must(t, os.MkdirAll(r.path(ours, 0, "m"), 0o700))
