@@ -35,6 +35,7 @@ func (m *Manager) serveReports(s *ipc.Server) {
 // encodeReport gives the owner of an unmanaged application its master's token,
 // which is the only way that it can get one.
 func (m *Manager) encodeReport(caller ipc.Caller, r protocol.AppReport) *yarnpb.ApplicationReport {
+	r = m.ShownTo(caller.User, r)
 	report := m.codec.EncodeAppReport(r, time.Now())
 	if r.Unmanaged && caller.User == r.User && (r.State == protocol.AppAccepted || r.State == protocol.AppRunning) {
 		report.AmRmToken = m.keys.Master.SignMaster(r.Attempt.ID)

@@ -177,6 +177,10 @@ func BenchmarkHistory(b *testing.B) {
 		}
 		l := reopen()
 		retireAll(b, l, count)
+		// A start also reads the log since the last snapshot, which is bounded whatever the history holds.
+		if _, _, err := l.store.TakeSnapshot(b.Context()); err != nil {
+			b.Fatal(err)
+		}
 		b.Run(fmt.Sprint("start/", count), func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
