@@ -40,8 +40,8 @@ func (l *Ledger) BeginReign(now time.Time) (core.Reign, error) {
 }
 
 // forgottenReigns bounds how many managers can have taken over in a time that the
-// store has lost: a hundred, one a second for an hour, and one a minute after
-// that. It grows with the time, so a backup that is restored again starts higher.
+// store has lost: ten a second for ten minutes, and one a minute throughout. It
+// grows with the time, so a backup that is restored again starts higher.
 func forgottenReigns(lost time.Duration) int64 {
-	return 100 + int64(min(lost, time.Hour)/time.Second) + int64(lost/time.Minute)
+	return int64(min(lost, 10*time.Minute)/(time.Second/10) + lost/time.Minute)
 }

@@ -50,7 +50,7 @@ func (s *Store) found() error {
 		case err != nil:
 			return fmt.Errorf("a first start waits for all the managers: %w", err)
 		case !theirs.GetEmpty():
-			return fmt.Errorf("%s has one, so this manager waits for the active one to admit it", peer.Name)
+			return fmt.Errorf("%s has one, so this manager waits for a copy from the active one", peer.Name)
 		}
 		members.Servers = append(members.Servers, seat{peer, raft.ServerID(theirs.GetDisk())}.server())
 	}

@@ -18,6 +18,10 @@ import (
 // TakeSnapshot writes the tables to a snapshot, which shortens the log and is
 // what a backup holds. It lasts until the next one is taken.
 func (t *Term) TakeSnapshot(ctx context.Context) (id string, sizeBytes int64, err error) {
+	// Raft takes none while its last entry is a change of members.
+	if err := t.Commit([]Write{{Table: notesTable, Key: []byte("nothing")}}); err != nil {
+		return "", 0, err
+	}
 	future := t.raft.Snapshot()
 	if err := await(ctx, future); err != nil {
 		return "", 0, fmt.Errorf("taking a snapshot: %w", err)
@@ -113,8 +117,8 @@ func Recover(dir string) (err error) {
 	return f.refound(cmp.Or(entry.AppendedAt, time.Now()))
 }
 
-// rewoundTable holds a note for the next leader that the store was set back.
-const rewoundTable Table = "\x01"
+// notesTable is the store's own. rewoundKey tells the next leader that the store was set back.
+const notesTable Table = "\x01"
 
 var rewoundKey = []byte("rewound")
 
@@ -133,7 +137,7 @@ func (f *folder) refound(asOf time.Time) error {
 	if len(list) > 0 {
 		last, term = max(last, list[0].Index), max(term, list[0].Term)
 	}
-	note, err := encodeEntry([]Write{{rewoundTable, rewoundKey, binary.AppendVarint(nil, asOf.UnixMilli())}}, 0)
+	note, err := encodeEntry([]Write{{notesTable, rewoundKey, binary.AppendVarint(nil, asOf.UnixMilli())}}, 0)
 	if err := cmp.Or(firstErr, lastErr, listErr, err); err != nil {
 		return err
 	}
@@ -171,9 +175,9 @@ func (f *folder) refound(asOf time.Time) error {
 func (s *Store) Rewound() (asOf time.Time, noted Write, err error) { return s.rewound() }
 
 func (f *folder) rewound() (asOf time.Time, noted Write, err error) {
-	value, err := f.tables.get(rewoundTable, rewoundKey)
+	value, err := f.tables.get(notesTable, rewoundKey)
 	if millis, n := binary.Varint(value); n > 0 {
 		asOf = time.UnixMilli(millis)
 	}
-	return asOf, Write{Table: rewoundTable, Key: rewoundKey}, err
+	return asOf, Write{Table: notesTable, Key: rewoundKey}, err
 }

@@ -43,7 +43,7 @@ func (s *Store) member(server raft.Server) Member {
 		m.Leads, m.Answers, m.holds = true, true, s.raft.LastIndex()
 	} else if s.peers != nil {
 		c := s.peers.contact(server.ID, s.raft.CurrentTerm())
-		m.Answers, m.holds = time.Since(c.sent) < 2*s.peers.Timeout, c.holds
+		m.Answers, m.holds = !c.broken && time.Since(c.sent) < 2*s.peers.Timeout, c.holds
 		m.Behind = s.raft.LastIndex() - min(m.holds, s.raft.LastIndex())
 	}
 	return m
@@ -126,16 +126,18 @@ func (s *Store) HandOver(ctx context.Context, name string) error {
 	if s.peers == nil {
 		return errAlone
 	}
-	members := s.Members()
-	switch i := slices.IndexFunc(members, func(m Member) bool { return m.Name == name && m.Votes }); {
-	case i < 0:
-		return fmt.Errorf("%.100q is no voting member of the store", name)
-	case members[i].Leads:
-		return nil
-	case !members[i].current():
-		return fmt.Errorf("%s does not answer, or is behind", name)
-	default:
-		return s.handOver(ctx, members[i])
+	for deadline := time.Now().Add(3 * s.peers.Timeout); ; time.Sleep(s.peers.tick()) {
+		members := s.Members()
+		switch i := slices.IndexFunc(members, func(m Member) bool { return m.Name == name && m.Votes }); {
+		case i < 0:
+			return fmt.Errorf("%.100q is no voting member of the store", name)
+		case members[i].Leads:
+			return nil
+		case members[i].current():
+			return s.handOver(ctx, members[i])
+		case time.Now().After(deadline):
+			return fmt.Errorf("%s does not answer, or is behind", name)
+		}
 	}
 }
 

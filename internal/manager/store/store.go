@@ -208,6 +208,7 @@ func (s *Store) ScanFrom(table Table, order Order, after []byte, visit func(key,
 func (s *Store) Close() error {
 	if s.peers != nil && s.raft != nil {
 		s.retire()
+		_ = s.peers.Close() // first, or Raft would log the end of the line as a fault
 	}
 	s.stop(errClosed)
 	s.journal.abandon()

@@ -90,10 +90,7 @@ func TestWritesSurviveEveryKindOfRestart(t *testing.T) {
 			must(t, s.Close())
 			s = openAlone(t, dir)
 		case 29:
-			config := s.raft.ReloadableConfig()
-			config.TrailingLogs = 0
-			must(t, s.raft.ReloadConfig(config))
-			must(t, s.raft.Snapshot().Error())
+			dropLog(t, s)
 		case 39:
 			crash(t, s)
 			must(t, os.Remove(filepath.Join(dir, "state.db")))

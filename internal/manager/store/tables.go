@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 
@@ -39,13 +40,17 @@ const (
 var ownBucket, appliedKey = []byte("\x00"), []byte("applied")
 
 func openTables(path string) (*tables, error) {
-	db, err := bbolt.Open(path, 0o600, boltOptions())
+	// To outgrow its mapping, the file would wait for a snapshot, and every read behind it.
+	options := boltOptions()
+	options.InitialMmapSize = min(8<<30, math.MaxInt/2)
+	db, err := bbolt.Open(path, 0o600, options)
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, errInUse
 	}
 	if err != nil {
 		return nil, err
 	}
+	db.AllocSize = flushBytes
 	t := &tables{db: db, recent: map[Table]map[string][]byte{}, allowance: heavyBytes, heavy: make(chan struct{}, 1)}
 	return t, db.View(func(tx *bbolt.Tx) (err error) {
 		t.applied, err = appliedIndex(tx)
@@ -109,11 +114,13 @@ func (t *tables) fault() error {
 	return t.broken
 }
 
-// flush moves the recent writes to the file. The caller holds mu.
+// flush moves the recent writes to the file. The caller holds mu, which is released
+// meanwhile: only Raft's one goroutine changes them, and readers must not wait for the disk.
 func (t *tables) flush() error {
 	if len(t.recent) == 0 {
 		return nil
 	}
+	t.mu.Unlock()
 	err := t.db.Update(func(tx *bbolt.Tx) error {
 		for table, writes := range t.recent {
 			for key, value := range writes {
@@ -124,6 +131,7 @@ func (t *tables) flush() error {
 		}
 		return put(tx, ownBucket, appliedKey, binary.AppendUvarint(nil, t.applied))
 	})
+	t.mu.Lock()
 	if err == nil {
 		clear(t.recent)
 		t.recentBytes = 0

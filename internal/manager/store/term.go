@@ -85,7 +85,7 @@ func majority(of int) int { return of/2 + 1 }
 func (t *Term) Context() context.Context { return t.ctx }
 
 func (t *Term) end(reason string) {
-	t.cancel(protocol.Refuse(protocol.ErrStandby, "this ResourceManager is no longer active: %s", reason))
+	t.cancel(protocol.Refuse(protocol.ErrStandby, "this ResourceManager has stood down: %s", reason))
 }
 
 func (t *Term) pause(d time.Duration) bool {
@@ -143,22 +143,27 @@ func (t *Term) Commit(writes []Write) error {
 	}
 	overdue := time.AfterFunc(patience, func() { t.end("a majority of the managers has not stored its last write (are their disks full?)") })
 	defer overdue.Stop()
-	future := t.raft.ApplyLog(entry, patience)
-	if err = await(t.ctx, future); err == nil {
-		err, _ = future.Response().(error)
-	}
-	if err != nil {
+	if err := t.apply(t.ctx, entry); err != nil {
 		t.end(err.Error())
 		return context.Cause(t.ctx)
 	}
 	return nil
 }
 
+func (s *Store) apply(ctx context.Context, entry raft.Log) error {
+	future := s.raft.ApplyLog(entry, patience)
+	err := await(ctx, future)
+	if err == nil {
+		err, _ = future.Response().(error)
+	}
+	return err
+}
+
 func (t *Term) commitAlone(entry raft.Log) error {
 	// It steps down only when its log fails, and is elected again when there is room.
 	err := cmp.Or(context.Cause(t.Store.ctx), raft.ErrNotLeader)
 	if t.raft.State() == raft.Leader {
-		err = await(t.Store.ctx, t.raft.ApplyLog(entry, patience))
+		err = t.apply(t.Store.ctx, entry)
 	}
 	if errors.Is(err, raft.ErrNotLeader) {
 		err = cmp.Or(t.journal.lastFailure(), err)

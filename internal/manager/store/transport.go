@@ -23,9 +23,10 @@ type peers struct {
 
 // contact is what a follower has acknowledged in one term.
 type contact struct {
-	term  uint64
-	sent  time.Time // when the latest message that it took was sent
-	holds uint64    // the last entry
+	term   uint64
+	sent   time.Time // when the latest message that it took was sent
+	holds  uint64    // the last entry
+	broken bool      // the last exchange failed
 }
 
 // pooled is how many idle connections to a member are kept.
@@ -52,22 +53,22 @@ func (p *peers) AppendEntries(id raft.ServerID, target raft.ServerAddress, req *
 		return errAiling
 	}
 	sent := time.Now()
-	if err := p.NetworkTransport.AppendEntries(id, target, req, resp); err != nil || !resp.Success {
-		return err
-	}
+	err := p.NetworkTransport.AppendEntries(id, target, req, resp)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := p.contacts[id]
-	if req.Term > c.term {
+	if req.Term < c.term {
+		return err
+	} else if req.Term > c.term {
 		c = contact{term: req.Term}
 	}
-	if req.Term == c.term {
+	if c.broken = err != nil; err == nil && resp.Success {
 		if c.holds = max(c.holds, req.PrevLogEntry+uint64(len(req.Entries))); sent.After(c.sent) {
 			c.sent = sent
 		}
-		p.contacts[id] = c
 	}
-	return nil
+	p.contacts[id] = c
+	return err
 }
 
 func (p *peers) contact(id raft.ServerID, term uint64) contact {

@@ -36,12 +36,13 @@ func (f *folder) verify(marked bool) error {
 	}
 	_, err = f.inspect(tablesFile, mendTables, func(tx *bbolt.Tx) (err error) {
 		applied, err = appliedIndex(tx)
-		return err
+		return cmp.Or(err, walk(tx, verifyRecord))
 	})
 	if err != nil {
 		return err
 	}
 	found, err := f.inspect(logFile, mendLog, func(tx *bbolt.Tx) (err error) {
+		_ = walk(tx, func(_, _ []byte) error { return nil }) // for its panics
 		last, err = verifyLog(tx.DB().Path(), snapshot, marked)
 		return err
 	})
@@ -57,7 +58,22 @@ func (f *folder) verify(marked bool) error {
 	return nil
 }
 
-// inspect walks a file's pages, and then has check look at it.
+func walk(tx *bbolt.Tx, visit func(key, value []byte) error) error {
+	return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(visit) })
+}
+
+// verifyRecord leaves large values, which lie in pages of their own, until they are read.
+func verifyRecord(key, sealed []byte) error {
+	const largeBytes = 16 << 10
+	if len(sealed) < largeBytes {
+		if _, ok := unseal(key, sealed); !ok {
+			return fmt.Errorf("the record %.100q fails its checksum", key)
+		}
+	}
+	return nil
+}
+
+// inspect has check look at a file, if there is one, and words what it finds.
 func (f *folder) inspect(name, remedy string, check func(*bbolt.Tx) error) (found bool, err error) {
 	path := filepath.Join(f.dir, name)
 	info, err := os.Stat(path)
@@ -69,9 +85,6 @@ func (f *folder) inspect(name, remedy string, check func(*bbolt.Tx) error) (foun
 	err = readOnly(path, func(tx *bbolt.Tx) error {
 		if tx.Size() > info.Size() {
 			return errors.New("it is cut short")
-		}
-		if err := tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) }); err != nil {
-			return err
 		}
 		return check(tx)
 	})
