@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/history"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
@@ -92,6 +93,8 @@ func (l layout) impose(c *conf.Config) {
 		history.AddressKey:               address(l.ports.History),
 		"mapreduce.jobhistory.bind-host": loopback,
 		history.DirKey:                   l.historyDir(c.Reader()),
+		access.EnabledKey:                "false",
+		access.AuditKey:                  l.Dir.Path("audit.log"),
 	} {
 		c.Set(key, value)
 	}
@@ -170,7 +173,7 @@ func (l layout) writeFiles(user *conf.Config) error {
 	l.impose(user)
 	files := map[string][]conf.Property{}
 	for _, p := range user.All() {
-		files[siteFile(p.Key)] = append(files[siteFile(p.Key)], p)
+		files[conf.SiteFile(p.Key)] = append(files[conf.SiteFile(p.Key)], p)
 	}
 	for _, name := range writtenFiles {
 		if err := conf.WriteFile(filepath.Join(l.Dir.Conf(), name), files[name]); err != nil {
@@ -185,19 +188,6 @@ func (l layout) writeFiles(user *conf.Config) error {
 		table = fmt.Appendf(table, "%s /rack%d\n", address(node.Containers), i%l.Racks+1)
 	}
 	return os.WriteFile(l.rackTable(), table, 0o644)
-}
-
-func siteFile(key string) string {
-	switch {
-	case strings.HasPrefix(key, "mapred") || strings.HasPrefix(key, "yarn.app.mapreduce."):
-		return "mapred-site.xml"
-	case strings.HasPrefix(key, "yarn."):
-		return "yarn-site.xml"
-	case strings.HasPrefix(key, "dfs."):
-		return "hdfs-site.xml"
-	default:
-		return "core-site.xml"
-	}
 }
 
 // linkUserFiles shows clients the user's other files, such as log4j.properties, in
