@@ -24,6 +24,7 @@ type master struct {
 	unannounced map[client.ContainerID]int
 	falseStarts int // containers in a row that ended blamelessly before they ran
 	finished    bool
+	gang        gang
 	used        usage
 }
 
@@ -121,13 +122,16 @@ func (m *master) announce(c client.Container) error {
 }
 
 func (m *master) take(steps []Step[client.Container]) (err error) {
+	if m.spec.Gang {
+		m.gang.form(steps)
+	}
 	for _, s := range steps {
 		switch s.Kind {
 		case Ask:
 			_, err = m.am.Ask(appmaster.Request{Size: m.spec.Size, Count: s.Count, Label: m.spec.Label, Gang: m.spec.Gang && s.Count > 1})
 		case Start:
 			m.unannounced[s.Container.ID] = s.Task
-			err = m.am.Start(s.Container.ID, m.command(s.Task))
+			err = m.am.Start(s.Container.ID, m.gang.enlist(m.command(s.Task), s.Task))
 		case Stop:
 			m.am.Stop(s.Container.ID)
 		case Release:
