@@ -15,6 +15,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/manager/depot"
 	"github.com/bobbin-cluster/bobbin/internal/manager/ledger"
+	"github.com/bobbin-cluster/bobbin/internal/manager/notes"
 	"github.com/bobbin-cluster/bobbin/internal/manager/store"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
@@ -31,6 +32,7 @@ type Manager struct {
 	keys     *ledger.Keys
 	reign    core.Reign
 	depot    *depot.Depot
+	notes    *notes.Board
 
 	ctx        context.Context // ends with the reign
 	stop       context.CancelCauseFunc
@@ -94,6 +96,9 @@ func (m *Manager) recover() error {
 		if err := m.applyHostFiles(); err != nil {
 			return err
 		}
+	}
+	if m.notes, err = notes.Open(m.term); err != nil {
+		return err
 	}
 	return m.openDepot()
 }

@@ -88,8 +88,8 @@ func (d *Daemon) answerAs(active *Manager) {
 			d.serveRole(s)
 		})
 	}
-	offer(d.client, m.serveClients, m.serveReports, m.serveCluster, m.serveUploads, m.serveTokens)
-	offer(d.scheduler, m.serveMasters)
+	offer(d.client, m.serveClients, m.serveReports, m.serveCluster, m.serveUploads, m.serveUsersNotes, m.serveTokens)
+	offer(d.scheduler, m.serveMasters, m.serveMastersNotes)
 	offer(d.tracker, m.serveNodes, m.serveFiles, m.serveKeys, func(s *ipc.Server) { access.ServeDelegates(s, d) })
 	offer(d.admin, m.serveAdmins, m.serveStore)
 	close(d.role.Swap(&role{active, make(chan struct{})}).changed)
