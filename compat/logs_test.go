@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -61,8 +62,29 @@ func TestAggregatedLogs(t *testing.T) {
 	}
 }
 
-// logSections returns each file's section, without what names the node or the time zone.
+// logSections returns each file's section, without the node's name, the time and the rules.
 func logSections(output string) []string {
-	output = regexp.MustCompile(`(?m) on 127\S+$|^=+$|^LogLastModifiedTime:.*$`).ReplaceAllString(output, "")
+	output = regexp.MustCompile(`(?m) on 127\S+$|^[=*]+$|^LogLastModifiedTime:.*$`).ReplaceAllString(output, "")
 	return slices.Sorted(strings.SplitSeq(output, "Container: "))
+}
+
+// TestLogsThatHadoopAggregated reads what the writer of Hadoop's own node makes.
+func TestLogsThatHadoopAggregated(t *testing.T) {
+	const app, container = "application_1_0007", "container_1_0007_01_000002"
+	logs, text := t.TempDir(), strings.Repeat("more than one chunk\n", 200_000)
+	must(t, os.MkdirAll(filepath.Join(logs, app, container), 0o700))
+	must(t, os.WriteFile(filepath.Join(logs, app, container, "stdout"), []byte(text), 0o600))
+	for _, compression := range []string{"none", "gz"} {
+		c, root := &cluster{conf: t.TempDir()}, t.TempDir()
+		addProperties(t, filepath.Join(c.conf, "yarn-site.xml"), map[string]string{
+			"yarn.log-aggregation-enable": "true", "yarn.nodemanager.remote-app-log-dir": "file://" + root,
+			"yarn.nodemanager.log-aggregation.compression-type": compression, "yarn.resourcemanager.address": freeAddress(),
+		})
+		dir := filepath.Join(root, username(t), "bucket-logs-tfile", "0007", app)
+		must(t, os.MkdirAll(dir, 0o700))
+		run(t, 0, java(t, c.conf, "AggregateLogs", logs, container, "file://"+dir+"/n1_8041"))
+		if got := c.logs(t, app); !strings.HasPrefix(got, "Container: "+container+" on n1:8041\n") || !strings.Contains(got, "LogContents:\n"+text+"\nEnd") {
+			t.Errorf("with %s: %.500s", compression, got)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,11 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/remote"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
 const diskTickKey = "yarn.nodemanager.disk-health-checker.interval-ms"
@@ -41,6 +47,22 @@ func (w *world) mountSmallDisk(dir string) {
 	w.Cleanup(func() { w.must(syscall.Unmount(dir, syscall.MNT_DETACH)) })
 }
 
+// submitWithCachedFile submits what leaves a file in its node's cache, as Spark does. It is no master, so it fails.
+func (w *world) submitWithCachedFile() string {
+	path := w.write("library", strings.Repeat("x", 1<<20), 0o600)
+	info, err := os.Stat(path)
+	w.must(err)
+	cluster, err := remote.Open(remote.Options{ConfDir: w.path(defaultDir + "/conf")})
+	w.must(err)
+	defer cluster.Close()
+	file := protocol.File{Name: "library", Source: url.URL{Scheme: "file", Path: path}, Kind: protocol.Plain, Visibility: protocol.Private, Modified: info.ModTime()}
+	s := protocol.Submission{MaxAttempts: 1, Master: protocol.Launch{Command: []string{"true"}, Files: []protocol.File{file}}}
+	s.MasterAsks = []resource.Request{{Size: resource.Of(128, 1), Place: resource.Anywhere, Count: 1}}
+	app, err := cluster.Submit(w.Context(), wire.Codec{}, s)
+	w.must(err)
+	return app.String()
+}
+
 func TestHealthWhenAnApplicationFillsEveryDisk(t *testing.T) {
 	t.Parallel()
 	if !hasOwnMounts(t) {
@@ -51,12 +73,14 @@ func TestHealthWhenAnApplicationFillsEveryDisk(t *testing.T) {
 		w.mountSmallDisk(w.path(defaultDir + "/" + node))
 	}
 	w.upWith(2, diskTickKey, "100")
-	found := func(pattern string) []string {
-		paths, _ := filepath.Glob(w.path(defaultDir + "/node*/" + pattern))
+	cached := func() []string {
+		paths, _ := filepath.Glob(w.path(defaultDir + "/node*/local/usercache/*/filecache/*"))
 		return paths
 	}
-	old := w.detach("test -s cached", "--file", w.write("cached", strings.Repeat("x", 1<<20), 0o644))
-	w.awaitState(old, "FINISHED")
+	old := w.submitWithCachedFile()
+	if w.awaitState(old, "FAILED"); len(cached()) == 0 {
+		t.Fatal("nothing was cached")
+	}
 
 	// Two such tasks do not fit on one node. They go on filling whatever is freed.
 	start, open := w.gate("start")
@@ -68,7 +92,7 @@ func TestHealthWhenAnApplicationFillsEveryDisk(t *testing.T) {
 		w.until(`Health-Report : .*local is full: .*`+hog+` of user ada takes the most: [\d.]+ MiB`, "node", "-status", node[1]).shows("Node-State : UNHEALTHY")
 	}
 	w.until("expired", "logs", "-applicationId", old)
-	if left := found("local/*/*/*/*/cached"); len(left) > 0 {
+	if left := cached(); len(left) > 0 {
 		t.Errorf("%q was not evicted", left)
 	}
 

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/node/disk"
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
 
@@ -68,7 +69,7 @@ func inspect(dir string, limits Limits) error {
 
 // tryWriting does not sync, which takes minutes on a disk that is only busy.
 func tryWriting(dir string) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := disk.MakeRoot(dir); err != nil {
 		return err
 	}
 	trial := filepath.Join(dir, ".check-"+rand.Text())

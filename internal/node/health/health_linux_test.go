@@ -138,6 +138,25 @@ func TestFoldersAreTakenOutAndPutBack(t *testing.T) {
 	})
 }
 
+func TestARemedyThatHangsStopsNoCheck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, hang := &machine{usedPercent: map[string]int64{"/a": 95}}, make(chan struct{})
+		defer start(Config{
+			Settings: settings(t), Local: []string{"/a"}, Logs: []string{"/a"},
+			Changed: func(s Status) { m.do(func() { m.reports = append(m.reports, s.Report) }) },
+			Relieve: func(string, func() bool) { <-hang },
+		}, m.inspect)()
+		defer close(hang)
+		m.do(func() { m.usedPercent["/a"] = 0 })
+		time.Sleep(time.Minute)
+		m.do(func() {
+			if !slices.Equal(m.reports, []string{"1/1 local-dirs are bad; 1/1 log-dirs are bad; /a is full", ""}) {
+				t.Errorf("got %q", m.reports)
+			}
+		})
+	})
+}
+
 func script(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "check")
 	nodetest.Must(t, os.WriteFile(path, []byte(text), 0o600))

@@ -41,6 +41,7 @@ type Config struct {
 type monitor struct {
 	config  Config
 	inspect func(dir string, limits Limits) error
+	checks  sync.WaitGroup
 
 	mu         sync.Mutex
 	faults     map[string]error // by folder
@@ -54,18 +55,19 @@ func Start(config Config) (stop func()) { return start(config, inspect) }
 func start(config Config, inspect func(string, Limits) error) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	m := &monitor{config: config, inspect: inspect, faults: map[string]error{}, complaints: make([]string, len(config.Scripts))}
-	var first, checks sync.WaitGroup
+	var first sync.WaitGroup
 	if config.DiskInterval > 0 {
 		for _, dir := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(config.Local, config.Logs)))) {
 			first.Add(1)
-			checks.Go(func() { m.watchFolder(ctx, dir, sync.OnceFunc(first.Done)) })
+			w := &folderWatch{monitor: m, dir: dir, checked: sync.OnceFunc(first.Done)}
+			m.checks.Go(func() { w.run(ctx) })
 		}
 	}
 	for i, script := range config.Scripts {
 		if config.ScriptsFirst {
 			m.update(func() { m.complaints[i] = "the health script " + script.Command[0] + " has not finished its first run" })
 		}
-		checks.Go(func() { m.watchScript(ctx, i, script) })
+		m.checks.Go(func() { m.watchScript(ctx, i, script) })
 	}
 	first.Wait()
 	m.mu.Lock()
@@ -76,64 +78,10 @@ func start(config Config, inspect func(string, Limits) error) (stop func()) {
 		waiting, done := context.WithTimeout(context.Background(), patience)
 		go func() {
 			defer done()
-			checks.Wait()
+			m.checks.Wait()
 		}()
 		<-waiting.Done()
 	}
-}
-
-func (m *monitor) watchFolder(ctx context.Context, dir string, checked func()) {
-	report := func(fault error) {
-		m.update(func() { m.faults[dir] = fault })
-		checked()
-	}
-	limits, timeout := m.config.Full, min(m.config.DiskTimeout, patience)
-	check := func() (err error) {
-		outlast(timeout, func() { err = m.inspect(dir, limits) }, func() { report(hung(dir, timeout)) })
-		return err
-	}
-	var culprit blame
-	for ok := true; ok; ok = sleep(ctx, m.config.DiskInterval) {
-		err := check()
-		if timeout = m.config.DiskTimeout; errors.Is(err, ErrFull) {
-			report(culprit.added(err)) // at once, since the rest takes time
-			limits = m.config.Recovered
-			m.config.Relieve(dir, func() bool { return !errors.Is(check(), ErrFull) })
-			err = check()
-		}
-		switch {
-		case err == nil:
-			limits, culprit = m.config.Full, blame{}
-			report(nil)
-		case errors.Is(err, ErrFull):
-			culprit.renew(func() string { return m.config.Blame(dir) })
-			report(culprit.added(err))
-		default:
-			report(err)
-		}
-	}
-}
-
-// blame is the latest answer to who fills a disk. Finding out is slow, so it gets a tenth of the time at most.
-type blame struct {
-	text  string
-	until time.Time
-}
-
-func (b *blame) renew(find func() string) {
-	began := time.Now()
-	if began.Before(b.until) {
-		return
-	}
-	b.text = find()
-	b.until = began.Add(10 * time.Since(began))
-}
-
-func (b *blame) added(full error) error {
-	if b.text == "" {
-		return full
-	}
-	return fmt.Errorf("%w (%s)", full, b.text)
 }
 
 func (m *monitor) watchScript(ctx context.Context, i int, script Script) {

@@ -6,7 +6,9 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/node/launch"
 )
@@ -73,23 +75,39 @@ func (e entry) isStream() bool { return slices.Contains(streams[:], e.name) }
 
 // thin removes all but the oldest and the newest entries, and says how many went.
 func (f *folder) thin(entries []entry, keep int) (removed int64) {
+	doomed := map[string]bool{}
 	for _, e := range entries {
-		if e.tooDeep() && f.RemoveAll(e.name) == nil {
-			removed++
+		if e.tooDeep() {
+			doomed[e.name] = true
 		}
 	}
-	excess := len(entries) - keep
-	if excess <= 0 {
-		return removed
+	if excess := len(entries) - keep; excess > 0 {
+		spare := byAge(slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.isStream() || e.name == journalName }))
+		for _, e := range spare[(len(spare)-excess)/2:][:excess] {
+			doomed[e.name] = true
+		}
 	}
-	spare := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.isStream() || e.name == journalName })
-	slices.SortStableFunc(spare, func(a, b entry) int { return a.info.ModTime().Compare(b.info.ModTime()) })
-	for _, e := range spare[(len(spare)-excess)/2:][:excess] {
-		if f.RemoveAll(e.name) == nil {
+	for _, e := range entries { // a folder comes before what is in it
+		if doomed[filepath.Dir(e.name)] {
+			doomed[e.name] = true
+		}
+		if doomed[e.name] && f.RemoveAll(e.name) == nil {
 			removed++
 		}
 	}
 	return removed
+}
+
+// byAge puts the oldest first. A folder is as new as the newest thing in it.
+func byAge(entries []entry) []entry {
+	newest := map[string]time.Time{}
+	for _, e := range entries {
+		for name := e.name; name != "." && e.info.ModTime().After(newest[name]); name = filepath.Dir(name) {
+			newest[name] = e.info.ModTime()
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return newest[a.name].Compare(newest[b.name]) })
+	return entries
 }
 
 // divide shares out the cap. Small files stay whole, and the rest get equal parts of what those leave.

@@ -149,12 +149,19 @@ func TestCapSparesWhatAnAttachedReaderHasNotTaken(t *testing.T) {
 }
 
 func TestCapGivesUpOnAReaderThatIsGone(t *testing.T) {
-	s, n := newStore(t, nil)
-	c := n.begin(t, s, Container{ID: nth(0), Paced: true})
-	write(t, s.path(c, "stdout"), numbered)
-	s.retain(time.Now().Add(s.config.ReaderPatience + time.Second))
-	if s.tick(c); wantEnds(t, s.text(t, c, "stdout"), numbered) != 1 || n.paces.Load() > 0 {
-		t.Error("the container is still held for its reader")
+	for _, c := range []struct {
+		silence     time.Duration
+		budgetBytes int64
+		gaps        int
+	}{{23 * time.Hour, 1 << 30, 0}, {25 * time.Hour, 1 << 30, 1}, {readerLull / 2, 1, 0}, {2 * readerLull, 1, 1}} {
+		s, n := newStore(t, func(s *Settings) { s.BudgetBytes = c.budgetBytes })
+		container := n.begin(t, s, Container{ID: nth(0), Paced: true})
+		write(t, s.path(container, "stdout"), numbered)
+		s.tick(container)
+		s.retain(s.apps[testApp].heard.Add(c.silence))
+		if s.tick(container); wantEnds(t, s.text(t, container, "stdout"), numbered) != c.gaps || int(n.paces.Load()) != 2-c.gaps {
+			t.Errorf("%+v: it was held back %d times", c, n.paces.Load())
+		}
 	}
 }
 

@@ -125,7 +125,6 @@ func (s *Store) evict(a *app, c id.Container) (freedBytes int64) {
 	s.warnOf(s.removeContainer(c), "a container's logs could not be removed")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(a.unread, c)
 	a.SettledBytes, a.dirty = max(a.SettledBytes-freedBytes, 0), true
 	return freedBytes
 }

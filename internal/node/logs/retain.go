@@ -85,18 +85,27 @@ func (s *Store) retain(now time.Time) {
 	for _, a := range s.appsWhere(func(a *app) bool { return a.stale }) {
 		s.measure(a)
 	}
-	s.loseReaders(now)
+	s.loseReaders(now, s.config.ReaderPatience)
 	spare := func(a *app) bool { return s.spare(a, now) }
 	s.removeApps(func(a *app) bool {
 		return spare(a) && (now.Sub(a.Ended) >= s.config.Retain || a.Archived && s.config.Archive.RemoveLocal)
 	}, func() bool { return false })
 
 	deserted := func(a *app) bool { return now.Sub(a.heard) > readerLull }
-	s.removeApps(spare, s.withinBudget)
-	s.removeApps(func(a *app) bool { return a.over() && len(a.unread) == 0 && deserted(a) }, s.withinBudget)
-	s.removeContainers(func(a *app, c id.Container) bool { return !a.awaits(c) && (!a.ended() || deserted(a)) })
-	s.removeApps(func(a *app) bool { return a.over() && deserted(a) }, s.withinBudget)
-	s.removeContainers(func(a *app, _ id.Container) bool { return deserted(a) })
+	for _, step := range []func(){
+		func() { s.removeApps(spare, s.withinBudget) },
+		func() {
+			s.removeApps(func(a *app) bool { return a.over() && len(a.unread) == 0 && deserted(a) }, s.withinBudget)
+		},
+		func() {
+			s.removeContainers(func(a *app, c id.Container) bool { return !a.awaits(c) && (!a.ended() || deserted(a)) })
+		},
+		func() { s.loseReaders(now, readerLull) }, // which lets the next round take what they had not read
+	} {
+		if !s.withinBudget() {
+			step()
+		}
+	}
 	s.squeeze()
 }
 
@@ -107,11 +116,11 @@ func (s *Store) spare(a *app, now time.Time) bool {
 	return a.over() && !a.stale && len(a.unread) == 0 && now.Sub(a.heard) > readerLull && !s.owesArchive(a)
 }
 
-func (s *Store) loseReaders(now time.Time) {
+func (s *Store) loseReaders(now time.Time, patience time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, a := range s.apps {
-		if a.Attached && (now.Sub(a.heard) > s.config.ReaderPatience || a.ended() && len(a.unread) == 0) {
+		if a.Attached && (now.Sub(a.heard) > patience || a.ended() && len(a.unread) == 0) {
 			a.unread, a.Attached, a.dirty = nil, false, true
 		}
 	}
