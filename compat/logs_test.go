@@ -51,13 +51,21 @@ func TestAggregatedLogs(t *testing.T) {
 					t.Errorf("a stranger's look at the logs gave %v", err)
 				}
 			}
-			if c.name == "s3" {
-				return // Hadoop's connector for it is not among the jars
+			if c.name != "s3" { // Hadoop's connector for it is not among the jars
+				theirs := run(t, 0, java(t, cluster.conf, "org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id)).stdout
+				if !slices.Equal(logSections(ours), logSections(theirs)) {
+					t.Errorf("bobbin logs printed:\n%.1500s\nyarn logs printed:\n%.1500s", ours, theirs)
+				}
 			}
-			theirs := run(t, 0, java(t, cluster.conf, "org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id)).stdout
-			if !slices.Equal(logSections(ours), logSections(theirs)) {
-				t.Errorf("bobbin logs printed:\n%.1500s\nyarn logs printed:\n%.1500s", ours, theirs)
-			}
+
+			addProperties(t, filepath.Join(conf, "yarn-site.xml"), map[string]string{"yarn.log-aggregation.retain-seconds": "1"})
+			cluster.crashAndRestart(t)
+			eventually(t, func() error {
+				if output, _ := cluster.bobbin(t, "logs", "-applicationId", id, "-list_nodes").Output(); len(output) > 0 {
+					return fmt.Errorf("the logs of %s were not swept", output)
+				}
+				return nil
+			})
 		})
 	}
 }

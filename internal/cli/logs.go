@@ -16,30 +16,28 @@ import (
 )
 
 func newLogs() *cobra.Command {
-	subjects := []option{
-		{name: "applicationId", value: "ID", help: "print an application's logs"},
-		{name: "applicationAttemptId", value: "ID", help: "print only one attempt's"},
-		{name: "containerId", value: "ID", help: "print only one container's"},
+	options := []option{
+		{name: "applicationId", value: "ID", help: "print an application's logs", do: printLogs},
+		{name: "applicationAttemptId", value: "ID", help: "print only one attempt's", do: printLogs},
+		{name: "containerId", value: "ID", help: "print only one container's", do: printLogs},
+		{name: "am", value: "ATTEMPT,...", help: "only the masters of these attempts: numbers from 1, -1 for the latest, or ALL"},
+		{name: "nodeAddress", value: "HOST:PORT", help: "only what one node ran"},
+		{name: "log_files", value: "NAME,...", help: "only the files with these names"},
+		{name: "log_files_pattern", value: "PATTERN,...", help: "only the files whose names hold a match of one of these regular expressions"},
+		{name: "size", value: "BYTES", help: "only the first so many bytes of each file, or the last if negative"},
+		{name: "follow", help: "go on printing until the application, or the container, has ended"},
+		{name: "out", value: "FOLDER", help: "write FOLDER/NODE/CONTAINER instead of printing"},
+		{name: "appOwner", value: "USER", help: "whose aggregated logs to look in, if the ResourceManager does not know"},
+		{name: "show_application_log_info", help: "list the containers that have logs"},
+		{name: "show_container_log_info", help: "list their files"},
+		{name: "list_nodes", help: "list the nodes that have logs"},
 	}
-	options := append(subjects,
-		option{name: "am", value: "ATTEMPT,...", help: "only the masters of these attempts: numbers from 1, -1 for the latest, or ALL"},
-		option{name: "nodeAddress", value: "HOST:PORT", help: "only what one node ran"},
-		option{name: "log_files", value: "NAME,...", help: "only the files with these names"},
-		option{name: "log_files_pattern", value: "PATTERN,...", help: "only the files whose names hold a match of one of these regular expressions"},
-		option{name: "size", value: "BYTES", help: "only the first so many bytes of each file, or the last if negative"},
-		option{name: "follow", help: "go on printing until the application, or the container, has ended"},
-		option{name: "out", value: "FOLDER", help: "write FOLDER/NODE/CONTAINER instead of printing"},
-		option{name: "appOwner", value: "USER", help: "whose aggregated logs to look in, if the ResourceManager does not know"},
-		option{name: "show_application_log_info", help: "list the containers that have logs"},
-		option{name: "show_container_log_info", help: "list their files"},
-		option{name: "list_nodes", help: "list the nodes that have logs"},
-	)
 	var names []string
 	for _, o := range options {
 		names = append(names, o.name)
 	}
-	for i := range subjects {
-		options[i].do, options[i].with = printLogs, names
+	for i := range options {
+		options[i].with = names
 	}
 	return asYarn(&cobra.Command{
 		Use:   "logs",
@@ -75,7 +73,7 @@ func printLogs(c *yarnCall) error {
 		err = errors.Join(fetch.Once(c.ctx, printer), printer.close())
 	}
 	if c.out.Flush() != nil {
-		return nil // the caller's own Flush reports it
+		err = nil // the caller's own Flush reports it
 	}
 	return err
 }

@@ -111,7 +111,9 @@ func TestLogsTheMomentAnApplicationEnds(t *testing.T) {
 	w.upWith(2, "yarn.nodemanager.sleep-delay-before-sigkill.ms", "60000")
 	gate, open := w.gate("gate")
 	app := w.detach(`trap 'read <`+gate+`; echo "last words $BOBBIN_TASK_INDEX"; exit' TERM; echo awake; echo oops >&2; sleep 600 & wait`, "-n", "4")
-	logs := func(args ...string) result { return w.bobbin(append([]string{"logs", "-applicationId", app}, args...)...) }
+	logs := func(args ...string) result {
+		return w.bobbin(append([]string{"logs", "-applicationId", app}, args...)...)
+	}
 	w.until(`(?s)(oops\n.*running container.*){4}`, "logs", "-applicationId", app).exits(0)
 	logs("-show_application_log_info").exits(0).shows(`^Application State: Running.\n(Container: \S+ on \S+\n){5}$`)
 
@@ -197,6 +199,32 @@ func TestLogsOutliveTheirNodeAndTheManager(t *testing.T) {
 	up.stop(syscall.SIGTERM)
 	w.upWith(1, append(settings, "yarn.log-aggregation.retain-seconds", "1")...)
 	w.until("no logs of "+app+" were found", logs...).exits(255)
+}
+
+func TestLogsOnANodeThatRunsContainersAsTheirUsers(t *testing.T) {
+	t.Parallel()
+	nodetest.NeedRoot(t)
+	w := newWorld(t)
+	w.must(errors.Join(os.Chmod(filepath.Dir(w.home), 0o755), os.Chmod(w.home, 0o755)))
+	// A cluster that has stopped leaves a configuration with free ports.
+	w.upWith(1, logCapKey, "1m", "yarn.nodemanager.webapp.address", "127.0.0.1:0", "mapreduce.shuffle.port", "0", "yarn.log-aggregation-enable", "true",
+		"yarn.nodemanager.remote-app-log-dir", w.path("archive"), "yarn.log-aggregation.enable-local-cleanup", "true").stop(syscall.SIGTERM).exits(0)
+	site := strings.NewReplacer(w.path(defaultDir+"/manager"), w.path("store"), w.path(defaultDir+"/tmp"), w.path("node")).Replace(nodetest.Read(t, w.path(defaultDir+"/conf/yarn-site.xml")))
+	w.write("conf/yarn-site.xml", site, 0o644)
+	w.writeXML("conf/core-site.xml", "hadoop.tmp.dir", w.path("node"))
+	w.must(os.Chmod(w.path("conf/core-site.xml"), 0o644))
+	w.env = append(w.env, "HADOOP_CONF_DIR="+w.path("conf"), "HADOOP_USER_NAME=nobody")
+	w.start("resourcemanager").said("manager started")
+	w.start("nodemanager")
+
+	secret := w.write("secret", "root's alone", 0o600)
+	app := w.detach("id -un; seq 1000000; cd $LOG_DIRS; ln -s " + secret + " link; mkfifo pipe; mkdir a; echo shut >a/log; chmod 0 a/log a .")
+	r := w.until("(?s)AGGREGATED.*LogType:a/log", "logs", "-applicationId", app).exits(255).says(`dropped \d+ bytes of stdout`)
+	r.shows("LogContents:\nnobody\n1\n").shows("\n1000000\n").shows("shut\n").check(!strings.Contains(r.stdout, "alone"), "a link was followed")
+	var home syscall.Stat_t
+	if w.must(syscall.Stat(w.path("archive/nobody"), &home)); home.Uid == 0 || home.Mode&0o777 != 0o700 || nodetest.Read(t, secret) != "root's alone" {
+		t.Errorf("the user's folder in the archive is uid %d's, with mode %o", home.Uid, home.Mode)
+	}
 }
 
 func TestLogsAndHealthAsAnOrdinaryUser(t *testing.T) {

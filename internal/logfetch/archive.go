@@ -139,14 +139,15 @@ func (f *Fetch) showArchived(v Viewer, node id.Node, p logarchive.Part, c id.Con
 	if !f.wantsFile(file.Name) {
 		return nil
 	}
-	var unread error
 	read := func(take func(Piece) error) error {
 		from, to := f.window(file.SizeBytes)
-		_, unread = io.CopyN(io.Discard, file.Contents, from)
-		for data := make([]byte, min(to-from, 256<<10)); from < to && unread == nil; from += int64(len(data)) {
+		if _, err := io.CopyN(io.Discard, file.Contents, from); err != nil {
+			return unreadError{file.Name, err}
+		}
+		for data := make([]byte, min(to-from, 256<<10)); from < to; from += int64(len(data)) {
 			data = data[:min(to-from, int64(len(data)))]
-			if _, unread = io.ReadFull(file.Contents, data); unread != nil {
-				break
+			if _, err := io.ReadFull(file.Contents, data); err != nil {
+				return unreadError{file.Name, err}
 			}
 			if err := take(Piece{LogChunk: protocol.LogChunk{Offset: from, Data: data}}); err != nil {
 				return err
@@ -156,8 +157,9 @@ func (f *Fetch) showArchived(v Viewer, node id.Node, p logarchive.Part, c id.Con
 	}
 	f.shown++
 	info := protocol.LogFile{Name: file.Name, SizeBytes: file.SizeBytes, Modified: p.Modified}
-	if err := v.Show(Log{LogFile: info, Container: c, Node: node, Archived: true, Read: read}); err != nil {
-		return viewerError{err}
+	err := v.Show(Log{LogFile: info, Container: c, Node: node, Archived: true, Read: read})
+	if unread, ok := errors.AsType[unreadError](err); ok || err == nil {
+		return unread.error
 	}
-	return unread
+	return viewerError{err}
 }

@@ -91,7 +91,7 @@ func (f *Fetch) listPages(ctx context.Context, h *holding, patient bool, visit f
 	return false, nil
 }
 
-// unreadError is a failure of the node, and not of the viewer.
+// unreadError is a failure of the node or the archive, and not of the viewer.
 type unreadError struct {
 	name string
 	error

@@ -24,11 +24,11 @@ type Writer struct {
 	blockRecords int64
 
 	firstKey, lastKey []byte // each after its size
-	records, blocks int64
-	blockTable      []byte
-	keyTable        []byte
-	sections        int64
-	sectionTable    []byte
+	records, blocks   int64
+	blockTable        []byte
+	keyTable          []byte
+	sections          int64
+	sectionTable      []byte
 }
 
 type counter struct {
