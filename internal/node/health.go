@@ -6,27 +6,22 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/node/disk"
-	checks "github.com/bobbin-cluster/bobbin/internal/node/health"
+	"github.com/bobbin-cluster/bobbin/internal/node/health"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
 
-type healthSettings = checks.Settings
-
-func readHealthSettings(r *conf.Reader) healthSettings { return checks.ReadSettings(r) }
-
-// health is the node's side of the checks.
-type health struct {
+// checkup is the node's side of the checks.
+type checkup struct {
 	stop func()
-	told checks.Status
+	told health.Status
 }
 
 // openHealth runs before the node first registers.
 func (n *Node) openHealth() error {
-	n.health.stop = checks.Start(checks.Config{
-		Settings: n.settings.health, Local: n.layout.Local, Logs: n.layout.Logs,
+	n.health.stop = health.Start(health.Config{
+		Settings: n.settings.Health, Local: n.layout.Local, Logs: n.layout.Logs,
 		Changed: n.checked, Relieve: n.relieve, Blame: n.blame, Log: n.log,
 	})
 	return nil
@@ -39,7 +34,7 @@ func (n *Node) watchHealth() {
 }
 
 // checked may come before the node has begun, so it starts none of the core's effects.
-func (n *Node) checked(s checks.Status) {
+func (n *Node) checked(s health.Status) {
 	n.layout.SetUsable(s.Local, s.Logs)
 	n.logs.Use(without(n.layout.Logs, s.Hung))
 	n.mu.Lock()
@@ -68,7 +63,7 @@ func (n *Node) answering(dirs []string) []string {
 
 // beside returns those of the node's folders that are on the same disk as one.
 func (n *Node) beside(dir string) disk.Layout {
-	elsewhere := func(other string) bool { return !checks.SameDisk(dir, other) }
+	elsewhere := func(other string) bool { return !health.SameDisk(dir, other) }
 	return disk.Layout{Local: slices.DeleteFunc(n.answering(n.layout.Local), elsewhere), Logs: slices.DeleteFunc(n.answering(n.layout.Logs), elsewhere)}
 }
 
@@ -84,10 +79,10 @@ func (n *Node) relieve(dir string, enough func() bool) {
 // blame names the running application that takes the most of a folder's disk.
 func (n *Node) blame(dir string) string {
 	there := n.beside(dir)
-	var worst checks.Usage
+	var worst health.Usage
 	var name string
 	for app, user := range maps.Collect(disk.Layout{Local: n.answering(n.layout.Local)}.Apps()) {
-		var usage checks.Usage
+		var usage health.Usage
 		for _, path := range there.AppDirs(user, app) {
 			usage.Measure(path)
 		}

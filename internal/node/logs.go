@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
@@ -19,13 +18,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
-type (
-	logSettings = logs.Settings
-	logKeeper   = *logs.Store
-)
-
-func readLogSettings(r *conf.Reader) logSettings { return logs.ReadSettings(r) }
-
 // openLogs runs once the containers of an earlier daemon are adopted, and before any new one starts.
 func (n *Node) openLogs() (err error) {
 	running := maps.Collect(n.layout.Apps())
@@ -35,7 +27,7 @@ func (n *Node) openLogs() (err error) {
 		adopted = append(adopted, logs.Container{ID: c.id, User: c.user, Master: c.record.Master})
 	}
 	n.logs, err = logs.Open(logs.Config{
-		Settings: n.settings.logs, ID: n.id, Dirs: n.settings.LogDirs, StateDir: filepath.Join(n.settings.RecoveryDir, "logs"),
+		Settings: n.settings.Logs, ID: n.id, Dirs: n.settings.LogDirs, StateDir: filepath.Join(n.settings.RecoveryDir, "logs"),
 		Storage: n.settings.Storage, Node: logSubjects{n}, Log: n.log,
 	}, running, adopted)
 	return err

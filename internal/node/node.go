@@ -24,6 +24,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/disk"
 	"github.com/bobbin-cluster/bobbin/internal/node/gpu"
 	"github.com/bobbin-cluster/bobbin/internal/node/launch"
+	"github.com/bobbin-cluster/bobbin/internal/node/logs"
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -53,12 +54,12 @@ type Node struct {
 	state    *state
 	spent    *spentLog
 	files    files
-	health   health
+	health   checkup
 	launcher *launch.Launcher
 	shims    *shim.Pool
 	cgroups  *cgroup.Pool // nil without
 	gpus     *gpu.Pool
-	logs     logKeeper
+	logs     *logs.Store
 	shuffle  *shuffle.Server
 	manager  *ipc.Client
 	server   *ipc.Server
@@ -162,7 +163,7 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	if err := n.openLogs(); err != nil {
 		return nil, err
 	}
-	undo = append(undo, func() { n.logs.Close() })
+	undo = append(undo, n.logs.Close)
 	if err := n.openHealth(); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,9 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/node/account"
 	"github.com/bobbin-cluster/bobbin/internal/node/gpu"
+	"github.com/bobbin-cluster/bobbin/internal/node/health"
 	"github.com/bobbin-cluster/bobbin/internal/node/launch"
+	"github.com/bobbin-cluster/bobbin/internal/node/logs"
 	"github.com/bobbin-cluster/bobbin/internal/node/machine"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -71,8 +73,8 @@ type Settings struct {
 	gpusDeclared bool // their number was configured, not found
 
 	files  fileSettings
-	logs   logSettings
-	health healthSettings
+	Logs   logs.Settings
+	Health health.Settings
 }
 
 // LoadSettings reads a node's settings, and changes nothing.
@@ -103,7 +105,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 
 		AdminEnv: launch.ReadAdminEnv(config, r), Users: account.ReadPolicy(r), Storage: config,
 
-		files: readFileSettings(r), logs: readLogSettings(r), health: readHealthSettings(r),
+		files: readFileSettings(r), Logs: logs.ReadSettings(r), Health: health.ReadSettings(r),
 	}
 	s.Capacity = capacity(r, s.Types)
 	s.Limits = readLimitSettings(r, s.Capacity)

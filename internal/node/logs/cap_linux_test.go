@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -25,24 +24,22 @@ var numbered = func() string {
 	return string(text)
 }()
 
-var notice = regexp.MustCompile(`\n\[bobbin: (\d+) bytes were dropped here[^\]]*\]\n`)
-
 // wantEnds checks that got is written, but for gaps of the sizes that their notices give.
 func wantEnds(t *testing.T, got, written string) (gaps int) {
 	t.Helper()
 	for ; ; gaps++ {
-		at := notice.FindStringSubmatchIndex(got)
-		if at == nil {
+		head, rest, cut := strings.Cut(got, "\n[bobbin: ")
+		if !cut {
 			if got != written || got == "" {
 				t.Fatalf("the tail has %d bytes, and is not the %d that were left", len(got), len(written))
 			}
 			return gaps
 		}
-		dropped, _ := strconv.Atoi(got[at[2]:at[3]])
-		if !strings.HasPrefix(written, got[:at[0]]) || gaps == 0 && at[0] < minHeadBytes {
-			t.Fatalf("the %d bytes before gap %d are wrong", at[0], gaps)
+		dropped, _ := strconv.Atoi(rest[:strings.IndexByte(rest, ' ')])
+		if !strings.HasPrefix(written, head) || gaps == 0 && len(head) < minHeadBytes {
+			t.Fatalf("the %d bytes before gap %d are wrong", len(head), gaps)
 		}
-		got, written = got[at[1]:], written[at[0]+dropped:]
+		got, written = got[len(head)+len(protocol.GapNotice(int64(dropped))):], written[len(head)+dropped:]
 	}
 }
 

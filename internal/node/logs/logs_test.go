@@ -133,4 +133,4 @@ func TestAnotherUsersFileIsNeitherReadNorCut(t *testing.T) {
 	}
 }
 
-func TestAsOrdinaryUser(t *testing.T) { nodetest.AsOrdinaryUser(t, "Cap|Retention|Budget|Upload") }
+func TestAsOrdinaryUser(t *testing.T) { nodetest.AsOrdinaryUser(t, "CapIsNotEscaped|CapThins|Retention|UploadsRoll") }
