@@ -35,6 +35,7 @@ type conversation struct {
 func (m *Master) converse(token *yarnpb.Token) error {
 	c := conversation{Master: m, manager: m.cluster.DialManagers(m.cluster.Managers.Schedulers(), token), interval: heartbeatInterval}
 	defer func() { c.manager.Close() }()
+	m.connection.Store(c.manager)
 	for {
 		m.mu.Lock()
 		call, more := m.core.Call()
@@ -112,6 +113,7 @@ func (c *conversation) allocate(call master.Call) error {
 	if rolled := resp.GetAmRmToken(); rolled != nil {
 		c.manager.Close()
 		c.manager = c.cluster.DialManagers(c.cluster.Managers.Schedulers(), rolled)
+		c.connection.Store(c.manager)
 	}
 	allocation := c.codec.DecodeAllocation(resp)
 	c.tell(func() {

@@ -14,8 +14,10 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bobbin-cluster/bobbin/client"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -55,6 +57,8 @@ type Master struct {
 	due     signal        // the core has something to say
 	news    signal        // events holds something
 
+	connection atomic.Pointer[ipc.Client] // the heartbeat's, for other calls to share
+
 	mu       sync.Mutex
 	core     *master.Core
 	codec    wire.Codec
@@ -78,7 +82,7 @@ func (s signal) raise() {
 // Register makes this process the master of its application. The context covers
 // only the registration. Call [Master.Close] when done.
 func Register(ctx context.Context, config Config) (*Master, error) {
-	cluster, err := remote.Open(remote.Options{ConfDir: config.ConfDir, Patient: config.Unmanaged == ""})
+	cluster, err := remote.Open(remote.Options{ConfDir: config.ConfDir, Patient: config.Unmanaged == "", AsApp: config.Unmanaged == ""})
 	if err != nil {
 		return nil, err
 	}

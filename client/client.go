@@ -31,6 +31,9 @@ type Config struct {
 	// OnOutage, if set, is called with the error when a call starts to wait for
 	// the manager, and with nil when the manager is back.
 	OnOutage func(error)
+	// AsApp, in a master's container, calls with the token that the manager gave
+	// the application. It reads as the application's user, and changes nothing.
+	AsApp bool
 }
 
 // Client talks to one cluster, as $HADOOP_USER_NAME or else as the process's
@@ -45,7 +48,7 @@ type Client struct {
 
 // Open reads a cluster's configuration. It makes no connection yet.
 func Open(config Config) (*Client, error) {
-	cluster, err := remote.Open(remote.Options{ConfDir: config.ConfDir, OnOutage: config.OnOutage})
+	cluster, err := remote.Open(remote.Options{ConfDir: config.ConfDir, OnOutage: config.OnOutage, AsApp: config.AsApp})
 	if err != nil {
 		return nil, err
 	}
