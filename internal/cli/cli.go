@@ -13,6 +13,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/mapreduce"
 	"github.com/bobbin-cluster/bobbin/internal/frameworks/run"
+	"github.com/bobbin-cluster/bobbin/internal/frameworks/service"
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
 
@@ -43,6 +44,8 @@ func Main(args []string) int {
 		err = run.Master(context.Background(), args[1:])
 	} else if role := mapreduce.Role(args); role != nil {
 		err = role(context.Background(), programs)
+	} else if role := service.Role(args); role != nil {
+		err = role(context.Background())
 	} else {
 		root := newRoot()
 		root.SetArgs(args)
@@ -73,7 +76,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
 	root.PersistentFlags().String(confFlag, "", "`folder` of Hadoop configuration files")
 	root.AddCommand(
-		newUp(), newResourceManager(), newNodeManager(), newHistoryServer(), newRun(), newMapReduce(), newWhy(), newConfig(), newSimulate(), newVersion(),
+		newUp(), newResourceManager(), newNodeManager(), newHistoryServer(), newRun(), newMapReduce(), newService(), newWhy(), newConfig(), newSimulate(), newVersion(),
 		newApplication(), newNode(), newQueue(), newLogs(), newRMAdmin(), newStore(), newInit(), newToken(), newDoctor(),
 	)
 	return root
