@@ -20,7 +20,7 @@ func newNodeManager() *cobra.Command {
 			return err
 		}
 		local.LogWarnings(d.log, d.config)
-		settings.Insecure = d.insecure
+		settings.Access.Insecure = d.insecure
 		n, err := node.Start(settings, d.log)
 		if err != nil {
 			return err

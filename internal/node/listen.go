@@ -8,7 +8,6 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/port"
@@ -30,9 +29,9 @@ func (s Settings) bound(address string) (host, number string) {
 
 func (s Settings) checkListen() error {
 	if s.BindHost != "" {
-		return conf.CheckListen(bindHostKey, net.JoinHostPort(s.bound(s.Address)), s.Insecure)
+		return s.Access.CheckListen(bindHostKey, net.JoinHostPort(s.bound(s.Address)))
 	}
-	return cmp.Or(conf.CheckListen(addressKey, s.Address, s.Insecure), conf.CheckListen(webAddressKey, s.WebAddress, s.Insecure))
+	return cmp.Or(s.Access.CheckListen(addressKey, s.Address), s.Access.CheckListen(webAddressKey, s.WebAddress))
 }
 
 // listen opens the ports, and so settles the node's id. Masters know a container

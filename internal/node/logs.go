@@ -59,6 +59,9 @@ func (n *Node) listLogs(_ context.Context, _ ipc.Caller, request *bobbinpb.ListL
 }
 
 func (n *Node) readLogs(ctx context.Context, _ ipc.Caller, request *bobbinpb.ReadLogsRequest) (*bobbinpb.ReadLogsResponse, error) {
+	if request.GetWaitMs() > 0 {
+		ipc.Park(ctx)
+	}
 	answer, err := n.logs.Read(ctx, logs.Query{
 		Container: wire.DecodeContainer(request.GetContainerId()),
 		Cursors:   wire.Each(request.GetCursors(), wire.DecodeLogCursor),

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
@@ -28,7 +29,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/shim"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
-	"github.com/bobbin-cluster/bobbin/internal/remote"
 )
 
 const (
@@ -61,6 +61,7 @@ type Node struct {
 	gpus     *gpu.Pool
 	logs     *logs.Store
 	shuffle  *shuffle.Server
+	gate     *access.Gate
 	manager  *ipc.Client
 	server   *ipc.Server
 	web      *http.Server
@@ -133,6 +134,10 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 	}
 	undo = append(undo, ports.close)
 	n.log = log.With("node", n.id.String())
+	if n.gate, err = access.Open(settings.Access, []string{n.id.Address()}, n.log); err != nil {
+		return nil, err
+	}
+	undo = append(undo, func() { n.gate.Close() })
 	if err := n.openShuffle(portOf(ports.shuffle)); err != nil {
 		return nil, err
 	}
@@ -174,14 +179,9 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 // begin sets the node going. Nothing can fail from here on.
 func (n *Node) begin(ports listeners) {
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.manager = remote.DialManagers(n.settings.Managers, ipc.ClientOptions{User: "yarn"})
-	n.server = ipc.NewServer(ipc.ServerOptions{Password: n.password, Log: n.log})
+	n.connect()
 	n.serveContainers()
 	n.serveLogs()
-	n.web = &http.Server{
-		Handler: n.logs.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute,
-		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelDebug),
-	}
 	n.log.Info("node started", "capacity", n.settings.Types.Format(n.settings.Capacity), "adopted", len(n.containers))
 	for _, sentence := range n.isolation {
 		n.log.Info(sentence)
@@ -198,9 +198,9 @@ func (n *Node) begin(ports listeners) {
 	n.work.Go(n.measure)
 	n.work.Go(n.keepLogs)
 	n.work.Go(n.watchHealth)
-	n.work.Go(func() { n.failOn(n.server.Serve(ports.containers)) })
-	n.work.Go(func() { n.failOn(n.web.Serve(ports.web)) })
-	n.work.Go(func() { n.failOn(n.shuffle.Serve(ports.shuffle)) })
+	n.work.Go(func() { n.failOn(n.server.Serve(n.gate.Listen(ports.containers))) })
+	n.work.Go(func() { n.failOn(n.web.Serve(n.gate.Listen(ports.web))) })
+	n.work.Go(func() { n.failOn(n.shuffle.Serve(n.gate.Listen(ports.shuffle))) })
 }
 
 func (n *Node) failOn(err error) {
@@ -281,6 +281,7 @@ func (n *Node) close(cause error) {
 		n.closeCgroups()
 		n.files.Close()
 		n.logs.Close()
+		n.gate.Close()
 		n.spent.close()
 		n.state.close()
 		n.err = cause

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/node/account"
 	"github.com/bobbin-cluster/bobbin/internal/node/gpu"
@@ -43,8 +44,8 @@ type Settings struct {
 	// Address and WebAddress are host:port, where port 0 means any. The host of
 	// Address is the node's name.
 	Address, WebAddress string
-	BindHost            string   // listened on instead of those hosts, unless empty
-	Insecure            bool     // allows listening beyond loopback
+	BindHost            string // listened on instead of those hosts, unless empty
+	Access              access.Settings
 	Managers            []string // the tracker port of each ResourceManager
 
 	Types    resource.Types
@@ -87,6 +88,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 	s := Settings{
 		Address:    r.Address(addressKey, net.JoinHostPort(host, "0")),
 		WebAddress: r.Address(webAddressKey, net.JoinHostPort(host, "8042")),
+		Access:     access.ReadSettings(r),
 		BindHost:   bindHost,
 		Managers:   conf.Managers(r).Trackers(),
 		Types:      conf.ResourceTypes(r),
