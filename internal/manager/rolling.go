@@ -50,6 +50,8 @@ func (m *Manager) rollKeys() {
 		if err := m.ledger.RollKeys(m.keys, time.Now()); err != nil {
 			m.log.Warn("the keys cannot be rolled, so the old ones stay in use", "error", err)
 			remote.Sleep(m.ctx, afterFailure)
+		} else if announced {
+			m.log.Info("new keys sign tokens")
 		}
 	}
 }
