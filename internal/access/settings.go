@@ -41,16 +41,31 @@ const (
 	SecretFile = "private/cluster.key"
 )
 
-// Settings say how a cluster is protected.
-type Settings struct {
+// Audience says who is let in.
+type Audience struct {
 	Secured bool
-	// Insecure is for a daemon's flag to set.
-	Insecure bool
 	// LocalUsers is an ACL of the accounts, beside the daemons' own, that may call
 	// from a daemon's machine with no token.
 	LocalUsers string
 	// ACLs is yarn.acl.enable. It is on unless switched off wherever several users are let in.
 	ACLs bool
+}
+
+// ReadAudience reads the keys that are the same on every machine.
+func ReadAudience(r *conf.Reader) Audience {
+	a := Audience{Secured: r.Bool(EnabledKey, false), LocalUsers: r.ACL(LocalUsersKey, "")}
+	a.ACLs = r.Bool("yarn.acl.enable", a.ManyUsers())
+	return a
+}
+
+// ManyUsers reports whether people who need not trust each other are let in.
+func (a Audience) ManyUsers() bool { return a.Secured || a.LocalUsers != "" }
+
+// Settings say how a cluster is protected.
+type Settings struct {
+	Audience
+	// Insecure is for a daemon's flag to set.
+	Insecure bool
 
 	secretFile, caFile      string
 	webCertFile, webKeyFile string
@@ -70,12 +85,11 @@ func ReadSettings(r *conf.Reader) Settings {
 		return filepath.Join(r.Dir(), path)
 	}
 	s := Settings{
-		Secured: r.Bool(EnabledKey, false), LocalUsers: r.ACL(LocalUsersKey, ""),
+		Audience: ReadAudience(r),
 		secretFile: file(secretKey, SecretFile), caFile: file(caKey, CAFile),
 		webCertFile: file(webCertKey, ""), webKeyFile: file(webKeyKey, ""), webHosts: r.Strings(webHostsKey),
 		auditFile: file(AuditKey, ""), anonymous: r.String("hadoop.http.staticuser.user", "dr.who"),
 	}
-	s.ACLs = r.Bool("yarn.acl.enable", s.ManyUsers())
 	if (s.webCertFile == "") != (s.webKeyFile == "") {
 		r.Fail(webCertKey, "set both this and %s, or neither", webKeyKey)
 	}
@@ -92,6 +106,3 @@ func ReadSettings(r *conf.Reader) Settings {
 	}
 	return s
 }
-
-// ManyUsers reports whether people who need not trust each other are let in.
-func (s Settings) ManyUsers() bool { return s.Secured || s.LocalUsers != "" }

@@ -46,18 +46,15 @@ func (w *world) asStranger(args ...string) result {
 	return result{T: w.T, args: args, stdout: stdout.String(), stderr: stderr.String(), code: cmd.ProcessState.ExitCode()}
 }
 
-// dialAsStranger makes its socket on a thread that is the stranger's, and then ends.
-func dialAsStranger(ctx context.Context, network, address string) (conn net.Conn, err error) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread()
-		if err = unix.Setfsuid(strangerID); err == nil {
-			conn, err = new(net.Dialer).DialContext(ctx, network, address)
-		}
-	}()
-	<-done
-	return conn, err
+// dialAsStranger makes its socket on a thread that is the stranger's for the while.
+func dialAsStranger(ctx context.Context, network, address string) (net.Conn, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := unix.Setfsuid(strangerID); err != nil {
+		return nil, err
+	}
+	defer unix.Setfsuid(0) //nolint:errcheck // root may always go back
+	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
 // fetch makes a request with headers and their values in turn, and wants a status.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
@@ -36,7 +37,7 @@ func (p *parser) readCluster() {
 	c.MinAllocation = p.allocation("minimum", c.MinAllocation)
 	c.MaxAllocation = p.allocation("maximum", c.MaxAllocation)
 	c.MaxPriority = int32(p.int("yarn.cluster.max-application-priority", int(c.MaxPriority)))
-	c.ACLs = p.Bool("yarn.acl.enable", c.ACLs)
+	c.ACLs = access.ReadAudience(p.Reader).ACLs
 	c.Locality.Heartbeat = p.Interval("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", c.Locality.Heartbeat)
 	c.Hold.After = max(p.Millis("bobbin.scheduler.hold-after-ms", c.Hold.After), 0)
 	c.Hold.Patience = max(p.Millis("bobbin.scheduler.hold-patience-ms", c.Hold.Patience), 0)
