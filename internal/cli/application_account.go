@@ -18,10 +18,10 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
 
-// account returns an empty account from Hadoop's manager, which keeps none.
+// account returns an empty account from Hadoop's manager, which keeps none, and to whoever may not see it.
 func (c *yarnCall) account(codec wire.Codec, r protocol.AppReport) (protocol.Account, error) {
 	resp, err := remote.Call(c.ctx, c.cluster, rpc.GetAccount, &bobbinpb.GetAccountRequest{ApplicationId: wire.EncodeApp(r.ID)})
-	if errors.Is(err, ipc.ErrNotServed) {
+	if errors.Is(err, ipc.ErrNotServed) || errors.Is(err, protocol.ErrDenied) {
 		err = nil
 	}
 	return codec.DecodeAccount(resp, r.User), err

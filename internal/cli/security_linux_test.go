@@ -192,7 +192,6 @@ func (w *world) secured(keys ...string) *securedCluster {
 	c.manager = c.start("resourcemanager")
 	c.manager.said("manager started")
 	c.startNode()
-	w.Cleanup(func() { c.eventually(c.idle) }) // a node leaves its containers running
 	return c
 }
 
@@ -201,6 +200,7 @@ func (c *securedCluster) startNode() {
 	c.node.said("registered with")
 }
 
+// idle is what a test waits for at its end, since a node that stops leaves its containers running.
 func (c *securedCluster) idle() error {
 	var nodes []struct{ NumContainers int }
 	if c.bobbin("node", "-list", "--json").decode(&nodes); len(nodes) > 0 && nodes[0].NumContainers > 0 {
@@ -220,6 +220,7 @@ func (c *securedCluster) user(name string) (_ *world, bearer string) {
 func TestASecuredCluster(t *testing.T) {
 	t.Parallel()
 	c := newWorld(t).secured("hadoop.proxyuser.hue.users", "cy", "hadoop.proxyuser.hue.hosts", "127.0.0.0/8", "yarn.admin.acl", "ops")
+	defer c.eventually(c.idle)
 	cy, cysBearer := c.user("cy")
 	bo, bosBearer := c.user("bo")
 	hue, huesBearer := c.user("hue")
@@ -237,7 +238,7 @@ func TestASecuredCluster(t *testing.T) {
 	ops.bobbin("logs", "-applicationId", app).exits(0).shows("in-confidence")
 	bo.bobbin("logs", "-applicationId", app).exits(255).says("may not look at").prints("")
 	bo.bobbin("why", app).exits(1).says("may not look at")
-	if theirs, own := bo.report(app), cy.report(app); theirs.Diagnostics != "N/A" || theirs.State != own.State || own.Diagnostics == "N/A" {
+	if theirs, own := bo.report(app), cy.report(app); theirs.Diagnostics != "" || theirs.State != own.State || own.Diagnostics == "" {
 		t.Errorf("the owner sees %+v, and another %+v", own, theirs)
 	}
 	logs := strings.Replace(logsLink.FindString(c.fetch(c.transport, 200, "GET", api+"/apps/"+app, "Authorization", cysBearer)), "http:", "https:", 1)
@@ -299,6 +300,7 @@ func TestKeysRollUnderALongJob(t *testing.T) {
 	t.Parallel()
 	const rm = "yarn.resourcemanager."
 	c := newWorld(t).secured(rm+"nodemanagers.heartbeat-interval-ms", "50", rm+"am-rm-tokens.master-key-rolling-interval-secs", "1")
+	defer c.eventually(c.idle)
 	ada, _ := c.user("ada")
 	gate, release := c.gate("gate")
 	job := ada.start(sh("echo $BOBBIN_TASK_INDEX; read <"+gate, "-n", "2", "--memory", "5g")...) // one at a time
