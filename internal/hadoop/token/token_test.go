@@ -168,3 +168,21 @@ func BenchmarkSignGrant(b *testing.B) {
 		ring.SignGrant(wire.Codec{}, grant)
 	}
 }
+
+func FuzzUserToken(f *testing.F) {
+	f.Add(Text(NewUser(User{ID: 7, Name: "ada", Expires: time.UnixMilli(1)})))
+	f.Add(Text(ringOf(NewKey(1)).SignNode(NodeAccess{Attempt: grant.ID.Attempt, Node: grant.Node, User: "ada"})))
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := ParseText(text)
+		if err != nil {
+			return
+		}
+		if again, err := ParseText(Text(parsed)); err != nil || Text(again) != Text(parsed) {
+			t.Errorf("%q does not survive being written: %v", text, err)
+		}
+		_, users := ParseUser(parsed.GetIdentifier())
+		if _, err := ParseNode(parsed.GetIdentifier()); users && err == nil {
+			t.Errorf("%q passes for a user's token and a node's", text)
+		}
+	})
+}
