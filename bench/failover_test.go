@@ -13,6 +13,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/appmaster"
 	"github.com/bobbin-cluster/bobbin/client"
+	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/local/clustertest"
 )
 
@@ -35,10 +36,13 @@ func BenchmarkFailover(b *testing.B) {
 			var waits []time.Duration
 			for b.Loop() {
 				c.AwaitWhole()
-				active := c.Active()
+				active, epoch := c.Active(), awaitGrant(c, master)
 				died := time.Now()
 				c.Signal(active, death.signal)
-				awaitGrant(c, master)
+				// A signal takes a moment, in which the old manager may still answer.
+				for old := epoch; epoch == old; {
+					epoch = awaitGrant(c, master)
+				}
 				waits = append(waits, time.Since(died))
 				c.Stop(syscall.SIGKILL, active)
 				c.Start(active)
@@ -64,8 +68,8 @@ func unmanagedMaster(c *clustertest.Cluster) *appmaster.Master {
 	return master
 }
 
-// awaitGrant asks for a container, and gives it back when it comes.
-func awaitGrant(c *clustertest.Cluster, master *appmaster.Master) {
+// awaitGrant asks for a container, gives it back when it comes, and returns its epoch.
+func awaitGrant(c *clustertest.Cluster, master *appmaster.Master) int64 {
 	ctx, cancel := context.WithTimeout(c.Context(), time.Minute)
 	defer cancel()
 	_, err := master.Ask(appmaster.Request{Size: client.Resources{MemoryMB: 128}, Count: 1})
@@ -75,7 +79,9 @@ func awaitGrant(c *clustertest.Cluster, master *appmaster.Master) {
 		c.Must(err)
 		if granted, ok := event.(appmaster.Granted); ok {
 			master.Release(granted.ID)
-			return
+			container, err := id.ParseContainer(string(granted.ID))
+			c.Must(err)
+			return container.Epoch()
 		}
 	}
 }
