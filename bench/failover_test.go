@@ -21,8 +21,8 @@ import (
 // granted its next container. A frozen one closes no connection, as when its machine dies.
 func BenchmarkFailover(b *testing.B) {
 	binary := filepath.Join(b.TempDir(), "bobbin")
-	if _, err := clustertest.Output(exec.Command("go", "build", "-o", binary, "../cmd/bobbin")); err != nil {
-		b.Fatal(err)
+	if output, err := exec.Command("go", "build", "-o", binary, "../cmd/bobbin").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, output)
 	}
 	for _, death := range []struct {
 		name   string

@@ -25,6 +25,7 @@ func writeFixture(t *testing.T, path string) {
 	c.Start("rm1")
 	c.StartNodes(1)
 	c.Bobbin("rmadmin", "-addToClusterNodeLabels", "ssd")
+	c.Bobbin("token", "create", "ada", "--lifetime", "3650d")
 	c.Bobbin(sh("true", "--name", "succeeded")...)
 	if _, err := c.Try(sh("exit 3", "--name", "failed")...); err == nil {
 		t.Fatal("the job did not fail")
@@ -100,6 +101,7 @@ func TestTheStoresOfEarlierReleasesOpen(t *testing.T) {
 		want["waiting"] = "ACCEPTED UNDEFINED"
 		ids := open()
 		c.Bobbin("rmadmin", "-removeFromClusterNodeLabels", "ssd")
+		wantIn(c, c.Bobbin("token", "list"), "ada")
 		c.Bobbin("application", "-kill", ids["running"])
 		c.StartNodes(1)
 		c.Eventually(func() error { return wantState(c, ids["waiting"], "FINISHED") })

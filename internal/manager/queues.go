@@ -41,6 +41,7 @@ func (m *Manager) newScheduler() (*scheduler.Scheduler, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.ACLs = m.settings.core.EnforceACLs // a stored copy must not switch them off
 	sched, err := scheduler.New(config)
 	if err == nil {
 		m.log.Info("scheduling", "policy", config.Policy)
@@ -92,5 +93,6 @@ func (m *Manager) reconfigure() (snapshot []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	config.ACLs = m.settings.core.EnforceACLs
 	return snapshot, m.do(func(c *core.Core) error { return c.Reconfigure(config) })
 }
