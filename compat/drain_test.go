@@ -74,12 +74,16 @@ func TestSparkLeavesADrainedNode(t *testing.T) {
 	eventually(t, func() error { _, err := os.Stat(mark + ".paused"); return err })
 
 	a := c.await(t, job.name(), func(a app) bool { return a.RunningContainers == 3 })
-	wantText(t, run(t, 0, c.bobbin(t, "node", "drain", nodes[1])).stdout, "DECOMMISSIONING", a.ID)
-	eventually(t, func() error {
+	acted := func() error {
 		text, err := os.ReadFile(log.Name())
 		if err == nil && !regexp.MustCompile(`(?i)decommission(ing)? executors?`).Match(text) {
-			err = fmt.Errorf("Spark has not acted on the drain:\n%s", text)
+			err = fmt.Errorf("no executor is being decommissioned:\n%s", text)
 		}
 		return err
-	})
+	}
+	if acted() == nil {
+		t.Fatal("an executor was decommissioned before the drain")
+	}
+	wantText(t, run(t, 0, c.bobbin(t, "node", "drain", nodes[1])).stdout, "DECOMMISSIONING", a.ID)
+	eventually(t, acted)
 }

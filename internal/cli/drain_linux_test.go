@@ -106,6 +106,22 @@ func TestADrainedNodeStaysOutUntilItIsResumed(t *testing.T) {
 	run.wait().exits(0).prints("back\n")
 }
 
+func TestUpGoesOnWithoutAnExcludedNode(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("conf/excluded", "", 0o644)
+	args := []string{"--nodes", "2", "--conf", w.smallCluster("yarn.resourcemanager.nodes.exclude-path", "excluded")}
+	up, _ := w.up(args...)
+	node := w.nodeIDs()[0]
+	w.write("conf/excluded", node, 0o644)
+	w.bobbin("rmadmin", "-refreshNodes").exits(0)
+	w.bobbin("run", "--", "true").exits(0)
+	up.stop(syscall.SIGTERM).exits(0)
+
+	w.up(args...)
+	w.wantNode(node, "DECOMMISSIONED").shows("files keep it out")
+}
+
 func TestRefreshNodesDecommissionsGracefully(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -177,7 +177,13 @@ func BenchmarkHistory(b *testing.B) {
 		}
 		l := reopen()
 		retireAll(b, l, count)
-		// A start also reads the log since the last snapshot, which is bounded whatever the history holds.
+		// A start also reads the log, which a snapshot cuts to its last entries. Those
+		// must be of the usual size, and not the batches that filled the history.
+		for range 300 {
+			if err := l.Save([]core.Save{core.SaveApp{Record: finished(count), Retire: true}}); err != nil {
+				b.Fatal(err)
+			}
+		}
 		if _, _, err := l.store.TakeSnapshot(b.Context()); err != nil {
 			b.Fatal(err)
 		}
