@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bobbin-cluster/bobbin/client"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
@@ -19,6 +20,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/local/folder"
 	"github.com/bobbin-cluster/bobbin/internal/manager"
 	"github.com/bobbin-cluster/bobbin/internal/node"
+	"github.com/bobbin-cluster/bobbin/internal/node/core"
 	"github.com/bobbin-cluster/bobbin/internal/web"
 )
 
@@ -47,6 +49,8 @@ type Cluster struct {
 	history *history.Server
 	nodes   []*node.Node
 	failed  chan error
+	// dismissed counts the nodes that the manager has sent away. The cluster goes on until the last.
+	dismissed atomic.Int32
 }
 
 // Start returns a cluster once all its nodes have registered.
@@ -79,14 +83,28 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startDaemons(slog.New(slog.NewTextHandler(log, nil))); err != nil {
 		return err
 	}
+	return c.awaitNodes(ctx)
+}
+
+// awaitNodes waits for each node to register, or to be sent away.
+func (c *Cluster) awaitNodes(ctx context.Context) error {
+	registered := false
 	for _, n := range c.nodes {
 		select {
 		case <-n.Registered():
+			registered = true
+		case <-n.Done():
+			if !errors.Is(n.Err(), core.ErrDismissed) {
+				return fmt.Errorf("node %v has stopped: %w", n.ID(), n.Err())
+			}
 		case err := <-c.failed:
 			return err
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	}
+	if !registered {
+		return c.nodes[0].Err()
 	}
 	return nil
 }
@@ -195,7 +213,11 @@ type Daemon interface {
 }
 
 func (c *Cluster) watch(name string, d Daemon) {
-	if <-d.Done(); d.Err() != nil {
+	<-d.Done()
+	if errors.Is(d.Err(), core.ErrDismissed) && int(c.dismissed.Add(1)) < c.Nodes {
+		return
+	}
+	if d.Err() != nil {
 		select {
 		case c.failed <- fmt.Errorf("%s has stopped: %w", name, d.Err()):
 		default:

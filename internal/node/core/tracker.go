@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -274,8 +275,11 @@ func (n *Core) killForManager(now time.Time, container id.Container) {
 	}
 }
 
+// ErrDismissed says that the manager has sent the node away.
+var ErrDismissed = errors.New("the ResourceManager shut this node down")
+
 func (n *Core) dismiss(message string) {
-	n.dismissal = fmt.Errorf("the ResourceManager shut this node down: %s", cmp.Or(message, "it gave no reason"))
+	n.dismissal = fmt.Errorf("%w: %s", ErrDismissed, cmp.Or(message, "it gave no reason"))
 	n.leave(exit.KilledByManager)
 	n.depart()
 }

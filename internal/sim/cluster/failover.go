@@ -25,7 +25,7 @@ func (w *world) failOver(overlap time.Duration) {
 	w.After(overlap, func() { old.process.dead, old.alarm = true, sim.Alarm{} })
 }
 
-func (m *manager) isDeposed() bool { return m != m.world.manager }
+func (m *manager) isDeposed() bool { return m != m.manager }
 
 // anyManager returns the manager that a call happens to reach.
 func (w *world) anyManager() *manager {

@@ -93,16 +93,18 @@ func (o *operator) drain(m *machine, timeout time.Duration) {
 
 func (o *operator) exclude(m *machine, timeout time.Duration, graceful bool) {
 	o.say("%v is excluded, with %v; gracefully: %v", m.id, timeout, graceful)
-	refresh := func(c *core.Core) error {
-		c.RefreshNodes(core.Refresh{Hosts: core.Hosts{Exclude: maps.Clone(o.excluded)}, Graceful: graceful})
-		return nil
+	refresh := func(done func()) {
+		o.order(func(c *core.Core) error {
+			c.RefreshNodes(core.Refresh{Hosts: core.Hosts{Exclude: maps.Clone(o.excluded)}, Graceful: graceful})
+			return nil
+		}, func(error) { done() })
 	}
 	o.excluded[m.id.Host], o.barred[m.id] = &timeout, true
-	o.order(refresh, func(error) {
+	refresh(func() {
 		o.After(o.upTo(storm/2), func() {
 			o.say("%v is excluded no more", m.id)
 			delete(o.excluded, m.id.Host)
-			o.order(refresh, func(error) { o.busy[m.id] = false })
+			refresh(func() { o.busy[m.id] = false })
 		})
 	})
 	// A daemon that was sent away exits, and is started again.
