@@ -78,8 +78,8 @@ func TestDamagedFilesAreRefusedAndLeftAlone(t *testing.T) {
 	whole, model := filled(t)
 	page, noise := os.Getpagesize(), rand.NewChaCha8([32]byte{})
 	for name, damage := range map[string]func([]byte) []byte{
-		"noise":      func(file []byte) []byte { noise.Read(file); return file },
-		"noisy body": func(file []byte) []byte { noise.Read(file[2*page:]); return file },
+		"noise":      func(file []byte) []byte { _, _ = noise.Read(file); return file },
+		"noisy body": func(file []byte) []byte { _, _ = noise.Read(file[2*page:]); return file },
 		"zeroed":     func(file []byte) []byte { clear(file[2*page:]); return file },
 		"cut short":  func(file []byte) []byte { return file[:3*page] },
 		"one byte":   func(file []byte) []byte { return file[:1] },

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/proto"
@@ -21,7 +22,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // seal returns value followed by a checksum that covers what it belongs to as well.
 func seal(owner, value []byte) []byte {
-	return binary.BigEndian.AppendUint32(value[:len(value):len(value)], sum(owner, value))
+	return binary.BigEndian.AppendUint32(slices.Clip(value), sum(owner, value))
 }
 
 func unseal(owner, sealed []byte) (value []byte, ok bool) {
