@@ -55,4 +55,4 @@ install_seaweedfs() {
 peer hadoop pom.xml
 peer spark spark.txt
 peer seaweedfs seaweedfs.txt
-peer storm storm.xml
+peer storm ../../examples/services/storm/pom.xml

@@ -1,9 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The Storm and ZooKeeper that the compatibility tests run. It builds nothing: install.sh copies these jars and theirs. -->
+<!-- The Storm and ZooKeeper that this example runs. It builds nothing: it only names the jars to fetch. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>bobbin</groupId>
-  <artifactId>compat-storm</artifactId>
+  <artifactId>storm-example</artifactId>
   <version>0</version>
   <packaging>pom</packaging>
 
@@ -18,9 +18,13 @@
       <artifactId>zookeeper</artifactId>
       <version>3.9.3</version>
       <exclusions>
-        <!-- It logs through Storm's Log4j. -->
+        <!-- It logs through Storm's SLF4J and Log4j. -->
         <exclusion>
           <groupId>ch.qos.logback</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>org.slf4j</groupId>
           <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
