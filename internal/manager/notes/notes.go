@@ -25,9 +25,10 @@ const (
 	// leastBytes is what the smallest note counts for, which bounds their number too.
 	leastBytes = 4 << 10
 
-	table         store.Table = "notes" // user, NUL and name to revision and value
-	revisionBytes             = 8
+	revisionBytes = 8
 )
+
+const table store.Table = "notes" // user, NUL and name to revision and value
 
 // ErrConflict says that a note is no longer at the revision that a write names.
 var ErrConflict = errors.New("another write came first")

@@ -66,29 +66,35 @@ func (s *Service) halt(i *instance, why string) {
 
 // upgrade replaces one outdated instance at a time, and reports when it has just
 // done with them all. It takes those that are not ready first, and otherwise the
-// order of starting. Going back never halts, and replaces what is not ready at once.
+// order of starting. Going back never halts.
 func (s *Service) upgrade() (settled bool) {
 	if s.status.Settled || s.status.Halted != "" {
 		return false
 	}
 	var next *instance
-	proving := false
+	var proving []*instance
 	for i := range s.all {
 		v := i.of.current
-		switch {
-		case v == nil || i.Index >= i.of.count:
-		case i.Digest == "": // it has yet to ask for its first container
+		if v == nil || i.Index >= i.of.count {
+			continue
+		}
+		if i.Digest == "" { // it has yet to ask for its first container
 			s.replace(i, v, "")
-			proving = s.proving(i) || proving
-		case i.Digest == v.digest:
-			i.Version = v.name
-			proving = s.proving(i) || proving
-		case next == nil || next.good() && !i.good():
+		}
+		if i.Digest == v.digest {
+			if i.Version = v.name; s.proving(i) {
+				proving = append(proving, i)
+			}
+		} else if next == nil || next.good() && !i.good() {
 			next = i
 		}
 	}
+	if next != nil && !next.good() {
+		// Those that have not started may be waiting for this very one, and an old version has nothing to prove.
+		proving = slices.DeleteFunc(proving, func(i *instance) bool { return !i.running() || !s.onNewVersion(i) })
+	}
 	switch {
-	case s.status.Halted != "" || proving && (next == nil || next.good() || s.definition.Previous != nil):
+	case s.status.Halted != "" || len(proving) > 0:
 	case next != nil:
 		s.replace(next, next.of.current, "is being replaced by version "+next.of.current.name)
 		s.wake = s.now

@@ -31,9 +31,9 @@ func (m *master) apply(ctx context.Context, effect core.Effect) error {
 		request, err := m.am.Ask(appmaster.Request{Size: e.Size, Count: 1, Label: e.Label, Hosts: e.Nodes, Strict: len(e.Nodes) > 0})
 		if err != nil {
 			go m.send(ctx, func(now time.Time) { m.service.Rejected(now, e.Ticket, err.Error()) })
-			return nil
+		} else {
+			m.requests[e.Ticket], m.tickets[request] = request, e.Ticket
 		}
-		m.requests[e.Ticket], m.tickets[request] = request, e.Ticket
 	case core.Cancel:
 		if request, standing := m.requests[e.Ticket]; standing {
 			m.am.Cancel(request)

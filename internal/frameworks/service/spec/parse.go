@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -38,7 +39,7 @@ func Parse(data []byte) (s Service, warnings []string, err error) {
 	o.get("docker_client_config").unsupported("Bobbin runs no Docker")
 	o.get("dependencies").unsupported("launch the other services first, with --wait")
 	s = Service{
-		Name: readName(o.get("name")), Version: o.get("version").required(), Queue: o.get("queue").word(),
+		Name: readName(o.get("name")), Version: cmp.Or(o.get("version").word(), "1"), Queue: o.get("queue").word(),
 		Lifetime: max(duration(o.get("lifetime"), 0, time.Second, -1), 0), Quicklinks: o.get("quicklinks").entries().texts(),
 	}
 	if len(s.Version) > 63 {
