@@ -26,20 +26,21 @@ func newApplication() *cobra.Command {
 		Example: `  bobbin application -list -appStates ALL
   bobbin application -kill application_1700000000000_0007
   bobbin application -appId application_1700000000000_0007 -changeQueue batch`,
-	},
-		option{name: "list", help: "list the applications that have not ended", do: listApplications, with: []string{"appStates", "appTypes", "appTags"}},
-		option{name: "appStates", value: "STATE,...", help: "with -list: those in these states, or ALL"},
-		option{name: "appTypes", value: "TYPE,...", help: "with -list: only those of these types"},
-		option{name: "appTags", value: "TAG,...", help: "with -list: only those with one of these tags"},
-		option{name: "status", value: "ID", help: "show an application", do: showApplication, with: []string{"appTypes"}},
-		option{name: "kill", value: "ID...", help: "kill applications", do: killApplications},
-		option{name: "appId", value: "ID", help: "the application for the next three"},
-		option{name: "changeQueue", value: "QUEUE", help: "move it to another queue", do: mover("appId", "changeQueue"), with: byID},
-		option{name: "updatePriority", value: "N", help: "change its priority", do: updatePriority, with: byID},
-		option{name: "updateLifetime", value: "SECONDS", help: "have it killed this long from now", do: updateLifetime, with: byID},
-		option{name: "movetoqueue", value: "ID", help: "the older form of -changeQueue", do: mover("movetoqueue", "queue"), with: []string{"queue"}},
-		option{name: "queue", value: "QUEUE", help: "with -movetoqueue: the new queue"},
-	)
+	}, append([]option{
+		{name: "list", help: "list the applications that have not ended", do: listApplications, with: []string{"appStates", "appTypes", "appTags"}},
+		{name: "appStates", value: "STATE,...", help: "with -list: those in these states, or ALL", complete: appStateNames},
+		{name: "appTypes", value: "TYPE,...", help: "with -list: only those of these types"},
+		{name: "appTags", value: "TAG,...", help: "with -list: only those with one of these tags"},
+		{name: "status", value: "ID", help: "show an application, or a service by its name", do: showApplication, with: []string{"appTypes"}, complete: anyApps},
+		{name: "kill", value: "ID...", help: "kill applications", do: killApplications, complete: liveApps},
+		{name: "appId", value: "ID", help: "the application for the next three", complete: liveApps},
+		{name: "changeQueue", value: "QUEUE", help: "move it to another queue", do: mover("appId", "changeQueue"), with: byID, complete: queueNames},
+		{name: "updatePriority", value: "N", help: "change its priority", do: updatePriority, with: byID},
+		{name: "updateLifetime", value: "SECONDS", help: "have it killed this long from now", do: updateLifetime, with: byID},
+		{name: "movetoqueue", value: "ID", help: "the older form of -changeQueue", do: mover("movetoqueue", "queue"), with: []string{"queue"}, complete: liveApps},
+		{name: "queue", value: "QUEUE", help: "with -movetoqueue: the new queue", complete: queueNames},
+		{name: "clusterId", refusal: noFederation},
+	}, serviceOptions()...)...)
 }
 
 // app returns the application that an option names.

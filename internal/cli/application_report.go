@@ -75,7 +75,7 @@ func listApplications(c *yarnCall) error {
 		}
 	}
 	if states = slices.Compact(slices.Sorted(slices.Values(states))); len(states) == 0 {
-		states = []protocol.AppState{protocol.AppSubmitted, protocol.AppAccepted, protocol.AppRunning}
+		states = unfinished
 	}
 	types, tags := wire.Each(c.list("appTypes"), strings.ToUpper), c.list("appTags")
 	reports, err := c.cluster.List(c.ctx, states, types, tags)
@@ -94,7 +94,9 @@ func listApplications(c *yarnCall) error {
 
 func showApplication(c *yarnCall) error {
 	app, err := c.app("status")
-	if err != nil {
+	if name := c.value("status"); err != nil && !strings.Contains(name, "_") { // which every id has, and no service's name
+		return c.service("status", "--", name)
+	} else if err != nil {
 		return err
 	}
 	codec, err := c.cluster.Codec(c.ctx)
@@ -103,7 +105,7 @@ func showApplication(c *yarnCall) error {
 	}
 	raw, err := c.cluster.RawReport(c.ctx, app)
 	if errors.Is(err, protocol.ErrUnknownApp) {
-		return c.refuse("Application with id '%v' doesn't exist in RM or Timeline Server.", app)
+		return c.refuseUnknown("Application", app)
 	} else if err != nil {
 		return err
 	}

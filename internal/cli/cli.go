@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -47,9 +49,7 @@ func Main(args []string) int {
 	} else if role := service.Role(args); role != nil {
 		err = role(context.Background())
 	} else {
-		root := newRoot()
-		root.SetArgs(args)
-		err = root.Execute()
+		err = execute(filepath.Base(os.Args[0]), args)
 	}
 	if err == nil {
 		return 0
@@ -64,22 +64,71 @@ func Main(args []string) int {
 	return exit.code
 }
 
+// execute runs a command of the program, under the name that it was started by.
+func execute(program string, args []string) error {
+	args, err := takeShellOptions(args)
+	if err != nil {
+		return exitError{codeUsage, err}
+	}
+	root := newRoot()
+	if program == yarnName {
+		renameToYarn(root)
+	}
+	root.SetArgs(args)
+	return root.Execute()
+}
+
 func complain(err error) { fmt.Fprintln(os.Stderr, "bobbin:", text.Block(err.Error())) }
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "bobbin",
-		Short:         "Hadoop YARN in one binary",
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:   "bobbin",
+		Short: "Hadoop YARN in one binary",
+		Example: `  bobbin run -n 3 -- hostname
+  bobbin mapreduce wordcount docs counts
+  bobbin up --nodes 3`,
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		SuggestionsMinimumDistance: 2,
+		Args:                       noSuchCommand,
+		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageErrorf(cmd, "%w", err) })
+	root.Flags().SetInterspersed(false) // so that a wrong command is told of before its flags
 	root.PersistentFlags().String(confFlag, "", "`folder` of Hadoop configuration files")
-	root.AddCommand(
-		newUp(), newResourceManager(), newNodeManager(), newHistoryServer(), newRun(), newMapReduce(), newService(), newWhy(), newConfig(), newSimulate(), newVersion(),
-		newApplication(), newNode(), newQueue(), newLogs(), newRMAdmin(), newStore(), newInit(), newToken(), newDoctor(),
-	)
+	_ = root.MarkPersistentFlagDirname(confFlag) // which exists
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Run work", newRun(), newMapReduce(), newService(), newWhy())
+	group("Run a cluster", newUp(), newInit(), newResourceManager(), newNodeManager(), newHistoryServer(),
+		newToken(), newConfig(), newDoctor(), newStore(), newSimulate())
+	group("As in Hadoop's yarn command", newApplication(), newApplicationAttempt(), newContainer(), newNode(), newQueue(), newCluster(),
+		newLogs(), newTop(), newRMAdmin(), newJar(), newClasspath())
+	root.AddCommand(newVersion())
+	addExamples(root)
 	return root
+}
+
+func noSuchCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if reason, ok := absentCommands[args[0]]; ok {
+		return exitError{codeYarnFailure, fmt.Errorf("there is no %s command: %s", args[0], reason)}
+	}
+	hint := ""
+	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+		hint = ": did you mean " + strings.Join(near, " or ") + "?"
+	}
+	if root.Name() == yarnName {
+		hint += "\nThis yarn is Bobbin, for Hadoop clusters, and not the JavaScript package manager."
+	}
+	return usageErrorf(root, "there is no command %q%s", args[0], hint)
 }
 
 const confFlag = "conf"

@@ -16,13 +16,14 @@ import (
 )
 
 func newLogs() *cobra.Command {
+	const retries = "a node that does not answer is named in the error, and the other logs are still printed"
 	options := []option{
-		{name: "applicationId", value: "ID", help: "print an application's logs", do: printLogs},
-		{name: "applicationAttemptId", value: "ID", help: "print only one attempt's", do: printLogs},
-		{name: "containerId", value: "ID", help: "print only one container's", do: printLogs},
+		{name: "applicationId", value: "ID", help: "print an application's logs", do: printLogs, complete: anyApps},
+		{name: "applicationAttemptId", value: "ID", help: "print only one attempt's", do: printLogs, complete: liveAttempts},
+		{name: "containerId", value: "ID", help: "print only one container's", do: printLogs, complete: liveContainers},
 		{name: "am", value: "ATTEMPT,...", help: "only the masters of these attempts: numbers from 1, -1 for the latest, or ALL"},
-		{name: "nodeAddress", value: "HOST:PORT", help: "only what one node ran"},
-		{name: "log_files", value: "NAME,...", help: "only the files with these names"},
+		{name: "nodeAddress", value: "HOST:PORT", help: "only what one node ran", complete: nodeNames},
+		{name: "log_files", alias: "logFiles", value: "NAME,...", help: "only the files with these names"},
 		{name: "log_files_pattern", value: "PATTERN,...", help: "only the files whose names hold a match of one of these regular expressions"},
 		{name: "size", value: "BYTES", help: "only the first so many bytes of each file, or the last if negative"},
 		{name: "follow", help: "go on printing until the application, or the container, has ended"},
@@ -31,6 +32,10 @@ func newLogs() *cobra.Command {
 		{name: "show_application_log_info", help: "list the containers that have logs"},
 		{name: "show_container_log_info", help: "list their files"},
 		{name: "list_nodes", help: "list the nodes that have logs"},
+		{name: "size_limit_mb", value: "-1", help: "lift Hadoop's limit on the total; Bobbin has none"},
+		{name: "client_max_retries", refusal: retries},
+		{name: "client_retry_interval_ms", refusal: retries},
+		{name: "clusterId", refusal: noFederation},
 	}
 	var names []string
 	for _, o := range options {
@@ -54,6 +59,9 @@ var logViews = []string{"show_application_log_info", "show_container_log_info", 
 func printLogs(c *yarnCall) error {
 	if views := slices.DeleteFunc(slices.Clone(logViews), func(name string) bool { return !c.has(name) }); len(views) > 1 {
 		return fmt.Errorf("-%s does not go with -%s", views[1], views[0])
+	}
+	if c.has("size_limit_mb") && c.value("size_limit_mb") != "-1" {
+		return errors.New("-size_limit_mb can only be -1, since Bobbin sets no limit on the total: cut each file with -size")
 	}
 	q, err := c.logQuery()
 	if err != nil {

@@ -20,11 +20,14 @@ func newNode() *cobra.Command {
 	},
 		option{name: "list", help: "list the running nodes", do: listNodes, with: []string{"all", "states", "showDetails"}},
 		option{name: "all", help: "with -list: those in any state"},
-		option{name: "states", value: "STATE,...", help: "with -list: those in these states"},
+		option{name: "states", value: "STATE,...", help: "with -list: those in these states", complete: nodeStateNames},
 		option{name: "showDetails", help: "with -list: add each node's resources"},
-		option{name: "status", value: "HOST:PORT", help: "show a node", do: showNode},
+		option{name: "status", value: "HOST:PORT", help: "show a node", do: showNode, complete: nodeNames},
 	)
 	cmd.AddCommand(newNodeDrain(), newNodeResume())
+	for _, verb := range cmd.Commands() {
+		verb.ValidArgsFunction = nodeNames.forCobra
+	}
 	return cmd
 }
 

@@ -19,22 +19,20 @@ import (
 func newRMAdmin() *cobra.Command {
 	return asYarn(&cobra.Command{
 		Use:   "rmadmin",
-		Short: "Reload the queues or the lists of hosts, and manage node labels",
+		Short: "Reload the queues, hosts and ACLs, and label and resize nodes",
 		Example: `  bobbin rmadmin -refreshQueues
   bobbin rmadmin -refreshNodes -g 600 -client
   bobbin rmadmin -addToClusterNodeLabels 'gpu,ssd(exclusive=false)'
   bobbin rmadmin -replaceLabelsOnNode 'worker1=gpu worker2:45454='`,
 	}, slices.Concat([]option{
-		{name: "refreshQueues", help: "put the queue files in force as they now are", do: func(c *yarnCall) error {
-			return administer(c, rpc.RefreshQueues, &yarnpb.RefreshQueuesRequest{})
-		}},
+		refresher("refreshQueues", "put the queue files in force as they now are", rpc.RefreshQueues),
 		{name: "addToClusterNodeLabels", value: "LABEL,...", help: "add labels, each exclusive unless it ends in (exclusive=false)", do: addLabels},
-		{name: "removeFromClusterNodeLabels", value: "LABEL,...", help: "remove labels", do: func(c *yarnCall) error {
+		{name: "removeFromClusterNodeLabels", value: "LABEL,...", help: "remove labels", complete: labelNames, do: func(c *yarnCall) error {
 			return administer(c, rpc.RemoveFromClusterNodeLabels, &yarnpb.RemoveFromClusterNodeLabelsRequest{NodeLabels: c.list("removeFromClusterNodeLabels")})
 		}},
 		{name: "replaceLabelsOnNode", value: "HOST[:PORT]=[LABEL]...", help: "set or clear nodes' labels", do: replaceLabels, with: []string{"failOnUnknownNodes"}},
 		{name: "failOnUnknownNodes", help: "with -replaceLabelsOnNode: refuse a node that has not registered"},
-	}, refreshNodesOptions(), haOptions())...)
+	}, refreshNodesOptions(), refreshOptions(), haOptions())...)
 }
 
 // administer makes a call whose answer says nothing but that it worked.

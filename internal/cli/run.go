@@ -43,6 +43,8 @@ If no cluster is configured or running, one is started for this job alone.`,
 		},
 	}
 	flags.register(cmd.Flags())
+	_ = cmd.RegisterFlagCompletionFunc("queue", queueNames.forCobra) // which exist
+	_ = cmd.RegisterFlagCompletionFunc("label", labelNames.forCobra)
 	return cmd
 }
 

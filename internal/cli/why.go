@@ -30,6 +30,8 @@ func newWhy() *cobra.Command {
 		Short:   "Say why an application waits, or why it failed",
 		Example: "  bobbin why application_1700000000000_0007",
 		Args:    exactArgs(1),
+
+		ValidArgsFunction: anyApps.forCobra,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			app, err := id.ParseApp(args[0])
 			if err != nil {

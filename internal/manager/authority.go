@@ -75,7 +75,7 @@ func (d *Daemon) Judge(ctx context.Context, c access.Claim, app id.App) (access.
 			return v, protocol.Refuse(protocol.ErrDenied, "a token that %s made for %s acts for nobody else", v.RealUser, v.User)
 		}
 		v = access.Verdict{User: c.As, RealUser: v.User}
-		err = d.settings.gateways.check(ctx, v.RealUser, d.settings.groups.user(v.User), c.From)
+		err = d.settings.live.gateways.Load().check(ctx, v.RealUser, d.settings.groups.user(v.User), c.From)
 	}
 	if err != nil || app == (id.App{}) {
 		return v, err

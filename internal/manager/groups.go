@@ -12,10 +12,9 @@ import (
 
 // groups finds users' groups, for ACLs and placement rules.
 type groups struct {
+	mu     sync.Mutex
 	static map[string][]string
 	keep   time.Duration
-
-	mu     sync.Mutex
 	cached map[string][]string
 	since  time.Time // when the cache was last emptied
 }
@@ -39,12 +38,19 @@ func loadGroups(r *conf.Reader) *groups {
 	return g
 }
 
+// replace takes the settings of one that was just loaded, and forgets every answer.
+func (g *groups) replace(fresh *groups) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.static, g.keep, g.cached, g.since = fresh.static, fresh.keep, map[string][]string{}, time.Now()
+}
+
 func (g *groups) user(name string) scheduler.User {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if list, ok := g.static[name]; ok {
 		return scheduler.User{Name: name, Groups: list}
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	if time.Since(g.since) >= g.keep || len(g.cached) >= maxCachedUsers {
 		g.cached, g.since = map[string][]string{}, time.Now()
 	}

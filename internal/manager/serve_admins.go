@@ -29,6 +29,7 @@ func (m *Manager) serveAdmins(s *ipc.Server) {
 	rpc.AddToClusterNodeLabels.Handle(s, m.addToClusterNodeLabels)
 	rpc.RemoveFromClusterNodeLabels.Handle(s, m.removeFromClusterNodeLabels)
 	rpc.ReplaceLabelsOnNodes.Handle(s, m.replaceLabelsOnNodes)
+	m.serveRefreshes(s)
 }
 
 func (m *Manager) addToClusterNodeLabels(ctx context.Context, caller ipc.Caller, req *yarnpb.AddToClusterNodeLabelsRequest) (*yarnpb.AddToClusterNodeLabelsResponse, error) {

@@ -34,7 +34,7 @@ func (m *Manager) registerNodeManager(ctx context.Context, caller ipc.Caller, re
 	}
 	registration.Addresses = m.addressesOf(ctx, registration.Node.Host, caller.Remote.(*net.TCPAddr).IP)
 	rack := m.settings.racks.Rack(ctx, registration.Node)
-	welcome, err := ask(m, func(c *core.Core) protocol.Welcome { return c.RegisterNode(registration, rack) })
+	welcome, err := ask(m, func(c *core.Core) protocol.Welcome { return m.register(c, registration, rack) })
 	answer := wire.EncodeWelcome(welcome)
 	if welcome.Action == protocol.Proceed {
 		answer.ContainerTokenMasterKey = token.EncodeKey(m.keys.Container.Current())

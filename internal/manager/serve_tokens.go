@@ -98,13 +98,13 @@ func (m *Manager) limitToken(ctx context.Context, caller ipc.Caller, u *token.Us
 	}
 	u.RealUser = self
 	from := caller.Remote.(*net.TCPAddr).AddrPort().Addr().Unmap()
-	return m.settings.gateways.check(ctx, self, m.settings.groups.user(u.Name), from)
+	return m.settings.live.gateways.Load().check(ctx, self, m.settings.groups.user(u.Name), from)
 }
 
 // chooseTokens picks among all tokens for an administrator, and else among those for or by the caller.
 func (m *Manager) chooseTokens(caller ipc.Caller, choice *bobbinpb.TokenChoice) ([]token.User, error) {
 	all, err := m.ledger.Tokens()
-	admin := caller.Member || m.settings.core.Admins.Allows(m.settings.groups.user(caller.User))
+	admin := caller.Member || m.isAdmin(m.settings.groups.user(caller.User))
 	now := time.Now()
 	all = slices.DeleteFunc(all, func(t token.User) bool {
 		own := t.Name == caller.User || t.RealUser == caller.User

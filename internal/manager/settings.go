@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 // Settings are what a manager is started with.
 type Settings struct {
 	Access access.Settings
-	// Reload reads the configuration again, for a refresh of the queues.
+	// Reload reads the configuration again, for a refresh.
 	Reload func() (*conf.Config, error)
 
 	config   *conf.Config
@@ -25,10 +26,10 @@ type Settings struct {
 	bindHost string // replaces the host of every address, if set
 	storeDir string
 	types    resource.Types
-	core     core.Config
+	core     core.Config // as at the start; ask isAdmin, not its Admins
 	racks    *topology.Resolver
 	groups   *groups
-	gateways gateways
+	live     *live
 	files    depot.Settings
 
 	keptApps   int // finished applications in the history
@@ -55,7 +56,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		core:       readCoreConfig(r, protection),
 		racks:      topology.Load(r),
 		groups:     loadGroups(r),
-		gateways:   readGateways(config, r),
+		live:       &live{},
 		files:      depot.ReadSettings(r),
 		keptApps:   int(r.Int("yarn.resourcemanager.state-store.max-completed-applications", 100_000, 0, math.MaxInt32)),
 		listedApps: int(r.Int("yarn.resourcemanager.max-completed-applications", 1000, 0, math.MaxInt32)),
@@ -63,7 +64,11 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 	}
 	s.rollInterval = readRollInterval(r, s.core.HeartbeatInterval)
 	readHostFiles(r) // for its errors; they are read anew at each use
-	return s, r.Err()
+	sizes, err := readNodeSizes(config)
+	s.live.sizes.Store(&sizes)
+	s.live.admins.Store(new(s.core.Admins))
+	s.live.gateways.Store(new(readGateways(config, r)))
+	return s, errors.Join(r.Err(), err)
 }
 
 // StoreDir returns the folder of the manager's store.

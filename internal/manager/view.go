@@ -11,7 +11,7 @@ import (
 // Of one that is no longer kept, only administrators may see what is left.
 func (m *Manager) CheckView(name string, app id.App) error {
 	user := m.settings.groups.user(name)
-	if m.settings.core.SeesAll(user) {
+	if !m.settings.core.EnforceACLs || m.isAdmin(user) {
 		return nil
 	}
 	record, err := m.record(app)

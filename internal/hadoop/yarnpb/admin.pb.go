@@ -602,7 +602,7 @@ var File_yarn_admin_proto protoreflect.FileDescriptor
 
 const file_yarn_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x10yarn/admin.proto\x12\vbobbin.yarn\x1a\x17yarn/decommission.proto\x1a\x12yarn/records.proto\"\x16\n" +
+	"\x10yarn/admin.proto\x12\vbobbin.yarn\x1a\x17yarn/decommission.proto\x1a\x12yarn/records.proto\x1a\x12yarn/refresh.proto\"\x16\n" +
 	"\x14RefreshQueuesRequest\"\x17\n" +
 	"\x15RefreshQueuesResponse\"\xa2\x01\n" +
 	"\x13RefreshNodesRequest\x12X\n" +
@@ -626,7 +626,7 @@ const file_yarn_admin_proto_rawDesc = "" +
 	"\x1aReplaceLabelsOnNodeRequest\x12A\n" +
 	"\x0enode_to_labels\x18\x01 \x03(\v2\x1b.bobbin.yarn.NodeIdToLabelsR\fnodeToLabels\x121\n" +
 	"\x15fail_on_unknown_nodes\x18\x02 \x01(\bR\x12failOnUnknownNodes\"\x1d\n" +
-	"\x1bReplaceLabelsOnNodeResponse2\xbe\x06\n" +
+	"\x1bReplaceLabelsOnNodeResponse2\xdc\f\n" +
 	",ResourceManagerAdministrationProtocolService\x12V\n" +
 	"\rrefreshQueues\x12!.bobbin.yarn.RefreshQueuesRequest\x1a\".bobbin.yarn.RefreshQueuesResponse\x12S\n" +
 	"\frefreshNodes\x12 .bobbin.yarn.RefreshNodesRequest\x1a!.bobbin.yarn.RefreshNodesResponse\x12\x83\x01\n" +
@@ -634,7 +634,14 @@ const file_yarn_admin_proto_rawDesc = "" +
 	"\x19refreshClusterMaxPriority\x12-.bobbin.yarn.RefreshClusterMaxPriorityRequest\x1a..bobbin.yarn.RefreshClusterMaxPriorityResponse\x12q\n" +
 	"\x16addToClusterNodeLabels\x12*.bobbin.yarn.AddToClusterNodeLabelsRequest\x1a+.bobbin.yarn.AddToClusterNodeLabelsResponse\x12\x80\x01\n" +
 	"\x1bremoveFromClusterNodeLabels\x12/.bobbin.yarn.RemoveFromClusterNodeLabelsRequest\x1a0.bobbin.yarn.RemoveFromClusterNodeLabelsResponse\x12i\n" +
-	"\x14replaceLabelsOnNodes\x12'.bobbin.yarn.ReplaceLabelsOnNodeRequest\x1a(.bobbin.yarn.ReplaceLabelsOnNodeResponseB9Z7github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
+	"\x14replaceLabelsOnNodes\x12'.bobbin.yarn.ReplaceLabelsOnNodeRequest\x1a(.bobbin.yarn.ReplaceLabelsOnNodeResponse\x12_\n" +
+	"\x10refreshAdminAcls\x12$.bobbin.yarn.RefreshAdminAclsRequest\x1a%.bobbin.yarn.RefreshAdminAclsResponse\x12e\n" +
+	"\x12refreshServiceAcls\x12&.bobbin.yarn.RefreshServiceAclsRequest\x1a'.bobbin.yarn.RefreshServiceAclsResponse\x12\x98\x01\n" +
+	"#refreshSuperUserGroupsConfiguration\x127.bobbin.yarn.RefreshSuperUserGroupsConfigurationRequest\x1a8.bobbin.yarn.RefreshSuperUserGroupsConfigurationResponse\x12\x80\x01\n" +
+	"\x1brefreshUserToGroupsMappings\x12/.bobbin.yarn.RefreshUserToGroupsMappingsRequest\x1a0.bobbin.yarn.RefreshUserToGroupsMappingsResponse\x12_\n" +
+	"\x10getGroupsForUser\x12$.bobbin.yarn.GetGroupsForUserRequest\x1a%.bobbin.yarn.GetGroupsForUserResponse\x12e\n" +
+	"\x12updateNodeResource\x12&.bobbin.yarn.UpdateNodeResourceRequest\x1a'.bobbin.yarn.UpdateNodeResourceResponse\x12n\n" +
+	"\x15refreshNodesResources\x12).bobbin.yarn.RefreshNodesResourcesRequest\x1a*.bobbin.yarn.RefreshNodesResourcesResponseB9Z7github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 
 var (
 	file_yarn_admin_proto_rawDescOnce sync.Once
@@ -650,24 +657,38 @@ func file_yarn_admin_proto_rawDescGZIP() []byte {
 
 var file_yarn_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_yarn_admin_proto_goTypes = []any{
-	(*RefreshQueuesRequest)(nil),                 // 0: bobbin.yarn.RefreshQueuesRequest
-	(*RefreshQueuesResponse)(nil),                // 1: bobbin.yarn.RefreshQueuesResponse
-	(*RefreshNodesRequest)(nil),                  // 2: bobbin.yarn.RefreshNodesRequest
-	(*RefreshNodesResponse)(nil),                 // 3: bobbin.yarn.RefreshNodesResponse
-	(*CheckForDecommissioningNodesRequest)(nil),  // 4: bobbin.yarn.CheckForDecommissioningNodesRequest
-	(*CheckForDecommissioningNodesResponse)(nil), // 5: bobbin.yarn.CheckForDecommissioningNodesResponse
-	(*RefreshClusterMaxPriorityRequest)(nil),     // 6: bobbin.yarn.RefreshClusterMaxPriorityRequest
-	(*RefreshClusterMaxPriorityResponse)(nil),    // 7: bobbin.yarn.RefreshClusterMaxPriorityResponse
-	(*AddToClusterNodeLabelsRequest)(nil),        // 8: bobbin.yarn.AddToClusterNodeLabelsRequest
-	(*AddToClusterNodeLabelsResponse)(nil),       // 9: bobbin.yarn.AddToClusterNodeLabelsResponse
-	(*RemoveFromClusterNodeLabelsRequest)(nil),   // 10: bobbin.yarn.RemoveFromClusterNodeLabelsRequest
-	(*RemoveFromClusterNodeLabelsResponse)(nil),  // 11: bobbin.yarn.RemoveFromClusterNodeLabelsResponse
-	(*ReplaceLabelsOnNodeRequest)(nil),           // 12: bobbin.yarn.ReplaceLabelsOnNodeRequest
-	(*ReplaceLabelsOnNodeResponse)(nil),          // 13: bobbin.yarn.ReplaceLabelsOnNodeResponse
-	(DecommissionType)(0),                        // 14: bobbin.yarn.admin.DecommissionType
-	(*NodeId)(nil),                               // 15: bobbin.yarn.NodeId
-	(*NodeLabel)(nil),                            // 16: bobbin.yarn.NodeLabel
-	(*NodeIdToLabels)(nil),                       // 17: bobbin.yarn.NodeIdToLabels
+	(*RefreshQueuesRequest)(nil),                        // 0: bobbin.yarn.RefreshQueuesRequest
+	(*RefreshQueuesResponse)(nil),                       // 1: bobbin.yarn.RefreshQueuesResponse
+	(*RefreshNodesRequest)(nil),                         // 2: bobbin.yarn.RefreshNodesRequest
+	(*RefreshNodesResponse)(nil),                        // 3: bobbin.yarn.RefreshNodesResponse
+	(*CheckForDecommissioningNodesRequest)(nil),         // 4: bobbin.yarn.CheckForDecommissioningNodesRequest
+	(*CheckForDecommissioningNodesResponse)(nil),        // 5: bobbin.yarn.CheckForDecommissioningNodesResponse
+	(*RefreshClusterMaxPriorityRequest)(nil),            // 6: bobbin.yarn.RefreshClusterMaxPriorityRequest
+	(*RefreshClusterMaxPriorityResponse)(nil),           // 7: bobbin.yarn.RefreshClusterMaxPriorityResponse
+	(*AddToClusterNodeLabelsRequest)(nil),               // 8: bobbin.yarn.AddToClusterNodeLabelsRequest
+	(*AddToClusterNodeLabelsResponse)(nil),              // 9: bobbin.yarn.AddToClusterNodeLabelsResponse
+	(*RemoveFromClusterNodeLabelsRequest)(nil),          // 10: bobbin.yarn.RemoveFromClusterNodeLabelsRequest
+	(*RemoveFromClusterNodeLabelsResponse)(nil),         // 11: bobbin.yarn.RemoveFromClusterNodeLabelsResponse
+	(*ReplaceLabelsOnNodeRequest)(nil),                  // 12: bobbin.yarn.ReplaceLabelsOnNodeRequest
+	(*ReplaceLabelsOnNodeResponse)(nil),                 // 13: bobbin.yarn.ReplaceLabelsOnNodeResponse
+	(DecommissionType)(0),                               // 14: bobbin.yarn.admin.DecommissionType
+	(*NodeId)(nil),                                      // 15: bobbin.yarn.NodeId
+	(*NodeLabel)(nil),                                   // 16: bobbin.yarn.NodeLabel
+	(*NodeIdToLabels)(nil),                              // 17: bobbin.yarn.NodeIdToLabels
+	(*RefreshAdminAclsRequest)(nil),                     // 18: bobbin.yarn.RefreshAdminAclsRequest
+	(*RefreshServiceAclsRequest)(nil),                   // 19: bobbin.yarn.RefreshServiceAclsRequest
+	(*RefreshSuperUserGroupsConfigurationRequest)(nil),  // 20: bobbin.yarn.RefreshSuperUserGroupsConfigurationRequest
+	(*RefreshUserToGroupsMappingsRequest)(nil),          // 21: bobbin.yarn.RefreshUserToGroupsMappingsRequest
+	(*GetGroupsForUserRequest)(nil),                     // 22: bobbin.yarn.GetGroupsForUserRequest
+	(*UpdateNodeResourceRequest)(nil),                   // 23: bobbin.yarn.UpdateNodeResourceRequest
+	(*RefreshNodesResourcesRequest)(nil),                // 24: bobbin.yarn.RefreshNodesResourcesRequest
+	(*RefreshAdminAclsResponse)(nil),                    // 25: bobbin.yarn.RefreshAdminAclsResponse
+	(*RefreshServiceAclsResponse)(nil),                  // 26: bobbin.yarn.RefreshServiceAclsResponse
+	(*RefreshSuperUserGroupsConfigurationResponse)(nil), // 27: bobbin.yarn.RefreshSuperUserGroupsConfigurationResponse
+	(*RefreshUserToGroupsMappingsResponse)(nil),         // 28: bobbin.yarn.RefreshUserToGroupsMappingsResponse
+	(*GetGroupsForUserResponse)(nil),                    // 29: bobbin.yarn.GetGroupsForUserResponse
+	(*UpdateNodeResourceResponse)(nil),                  // 30: bobbin.yarn.UpdateNodeResourceResponse
+	(*RefreshNodesResourcesResponse)(nil),               // 31: bobbin.yarn.RefreshNodesResourcesResponse
 }
 var file_yarn_admin_proto_depIdxs = []int32{
 	14, // 0: bobbin.yarn.RefreshNodesRequest.decommission_type:type_name -> bobbin.yarn.admin.DecommissionType
@@ -681,15 +702,29 @@ var file_yarn_admin_proto_depIdxs = []int32{
 	8,  // 8: bobbin.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> bobbin.yarn.AddToClusterNodeLabelsRequest
 	10, // 9: bobbin.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> bobbin.yarn.RemoveFromClusterNodeLabelsRequest
 	12, // 10: bobbin.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> bobbin.yarn.ReplaceLabelsOnNodeRequest
-	1,  // 11: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:output_type -> bobbin.yarn.RefreshQueuesResponse
-	3,  // 12: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:output_type -> bobbin.yarn.RefreshNodesResponse
-	5,  // 13: bobbin.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:output_type -> bobbin.yarn.CheckForDecommissioningNodesResponse
-	7,  // 14: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> bobbin.yarn.RefreshClusterMaxPriorityResponse
-	9,  // 15: bobbin.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> bobbin.yarn.AddToClusterNodeLabelsResponse
-	11, // 16: bobbin.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> bobbin.yarn.RemoveFromClusterNodeLabelsResponse
-	13, // 17: bobbin.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> bobbin.yarn.ReplaceLabelsOnNodeResponse
-	11, // [11:18] is the sub-list for method output_type
-	4,  // [4:11] is the sub-list for method input_type
+	18, // 11: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshAdminAcls:input_type -> bobbin.yarn.RefreshAdminAclsRequest
+	19, // 12: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> bobbin.yarn.RefreshServiceAclsRequest
+	20, // 13: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshSuperUserGroupsConfiguration:input_type -> bobbin.yarn.RefreshSuperUserGroupsConfigurationRequest
+	21, // 14: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshUserToGroupsMappings:input_type -> bobbin.yarn.RefreshUserToGroupsMappingsRequest
+	22, // 15: bobbin.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:input_type -> bobbin.yarn.GetGroupsForUserRequest
+	23, // 16: bobbin.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:input_type -> bobbin.yarn.UpdateNodeResourceRequest
+	24, // 17: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> bobbin.yarn.RefreshNodesResourcesRequest
+	1,  // 18: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:output_type -> bobbin.yarn.RefreshQueuesResponse
+	3,  // 19: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:output_type -> bobbin.yarn.RefreshNodesResponse
+	5,  // 20: bobbin.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:output_type -> bobbin.yarn.CheckForDecommissioningNodesResponse
+	7,  // 21: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> bobbin.yarn.RefreshClusterMaxPriorityResponse
+	9,  // 22: bobbin.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> bobbin.yarn.AddToClusterNodeLabelsResponse
+	11, // 23: bobbin.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> bobbin.yarn.RemoveFromClusterNodeLabelsResponse
+	13, // 24: bobbin.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> bobbin.yarn.ReplaceLabelsOnNodeResponse
+	25, // 25: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshAdminAcls:output_type -> bobbin.yarn.RefreshAdminAclsResponse
+	26, // 26: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> bobbin.yarn.RefreshServiceAclsResponse
+	27, // 27: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshSuperUserGroupsConfiguration:output_type -> bobbin.yarn.RefreshSuperUserGroupsConfigurationResponse
+	28, // 28: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshUserToGroupsMappings:output_type -> bobbin.yarn.RefreshUserToGroupsMappingsResponse
+	29, // 29: bobbin.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:output_type -> bobbin.yarn.GetGroupsForUserResponse
+	30, // 30: bobbin.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:output_type -> bobbin.yarn.UpdateNodeResourceResponse
+	31, // 31: bobbin.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> bobbin.yarn.RefreshNodesResourcesResponse
+	18, // [18:32] is the sub-list for method output_type
+	4,  // [4:18] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
 	4,  // [4:4] is the sub-list for extension extendee
 	0,  // [0:4] is the sub-list for field type_name
@@ -702,6 +737,7 @@ func file_yarn_admin_proto_init() {
 	}
 	file_yarn_decommission_proto_init()
 	file_yarn_records_proto_init()
+	file_yarn_refresh_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
