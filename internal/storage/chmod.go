@@ -4,16 +4,23 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/colinmarc/hdfs/v2"
 )
 
-// Chmod sets the permissions of a file or folder, and its sticky bit, which only
-// its owner may. It does nothing on S3, where the bucket's policy decides.
+// Chmod sets the permissions of a folder, and its sticky bit, which only its owner
+// may. It does nothing on S3, where the bucket's policy decides. It refuses a
+// symbolic link, which anybody may have put in the folder's place.
 func (p Path) Chmod(ctx context.Context, mode fs.FileMode) error {
 	switch fsys := p.FS.(type) {
 	case Local:
-		return os.Chmod(p.Path, mode)
+		dir, err := os.OpenFile(p.Path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		return dir.Chmod(mode)
 	case *hdfsFS:
 		unix := mode.Perm()
 		if mode&fs.ModeSticky != 0 {
