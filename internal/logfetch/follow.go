@@ -3,6 +3,7 @@ package logfetch
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -47,18 +48,26 @@ func (w *follower) round(ctx context.Context) (held []*holding, err error) {
 	for _, node := range w.nodes {
 		h := &holding{node: node}
 		held = append(held, h)
-		if err := w.list(ctx, h, deadline, func(logs protocol.ContainerLogs) error { return w.advance(ctx, node, logs) }); err != nil {
+		if err := w.list(ctx, h, deadline, func(page []protocol.ContainerLogs) error { return w.advanceAll(ctx, node, page) }); err != nil {
 			return nil, err
 		}
 	}
 	return held, nil
 }
 
-func (w *follower) advance(ctx context.Context, node id.Node, logs protocol.ContainerLogs) error {
-	c, whole := logs.Container, true
-	if w.done[c] {
-		return nil
+func (w *follower) advanceAll(ctx context.Context, node id.Node, page []protocol.ContainerLogs) error {
+	page = slices.DeleteFunc(page, func(logs protocol.ContainerLogs) bool { return w.done[logs.Container] })
+	s := w.readAhead(ctx, node, slices.DeleteFunc(slices.Clone(page), func(logs protocol.ContainerLogs) bool { return w.offsets[logs.Container] != nil }))
+	for _, logs := range page {
+		if err := w.advance(s, logs); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (w *follower) advance(s source, logs protocol.ContainerLogs) error {
+	c, whole := logs.Container, true
 	before, offsets := w.offsets[c], map[string]int64{}
 	for _, file := range logs.Files {
 		from, to := w.window(file.SizeBytes)
@@ -71,7 +80,7 @@ func (w *follower) advance(ctx context.Context, node id.Node, logs protocol.Cont
 		}
 		var err error
 		if offsets[file.Name] = from; from < to || !known {
-			offsets[file.Name], err = w.show(ctx, w.viewer, node, logs, file, from, to)
+			offsets[file.Name], err = w.show(w.viewer, s, logs, file, from, to)
 		}
 		if _, unread := errors.AsType[unreadError](err); err != nil && !unread {
 			return err

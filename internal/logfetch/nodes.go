@@ -33,25 +33,29 @@ func (f *Fetch) Once(ctx context.Context, v Viewer) error {
 	for _, node := range f.nodes {
 		h := &holding{node: node}
 		held = append(held, h)
-		err := f.list(ctx, h, deadline, func(logs protocol.ContainerLogs) error {
-			f.loseFiles(logs.Container, logs.LostFiles)
-			for _, file := range logs.Files {
-				from, to := f.window(file.SizeBytes)
-				if _, err := f.show(ctx, v, node, logs, file, from, to); err != nil && !f.excuse(logs.Container, err) {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
+		if err := f.list(ctx, h, deadline, func(page []protocol.ContainerLogs) error { return f.showPage(ctx, v, node, page) }); err != nil {
 			return err
 		}
 	}
 	return f.finish(ctx, v, held)
 }
 
-// list visits the wanted containers of a node. Until the deadline it waits for those of an ended application to end.
-func (f *Fetch) list(ctx context.Context, h *holding, deadline time.Time, visit func(protocol.ContainerLogs) error) error {
+func (f *Fetch) showPage(ctx context.Context, v Viewer, node id.Node, page []protocol.ContainerLogs) error {
+	s := f.readAhead(ctx, node, page)
+	for _, logs := range page {
+		f.loseFiles(logs.Container, logs.LostFiles)
+		for _, file := range logs.Files {
+			from, to := f.window(file.SizeBytes)
+			if _, err := f.show(v, s, logs, file, from, to); err != nil && !f.excuse(logs.Container, err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// list visits the wanted containers of a node, a page at a time. Until the deadline it waits for those of an ended application to end.
+func (f *Fetch) list(ctx context.Context, h *holding, deadline time.Time, visit func([]protocol.ContainerLogs) error) error {
 	for backoff := (remote.Backoff{Policy: remote.Insist}); ; backoff.Wait(ctx) {
 		early, err := f.listPages(ctx, h, f.Ended && time.Now().Before(deadline), visit)
 		if !early || err != nil {
@@ -60,7 +64,7 @@ func (f *Fetch) list(ctx context.Context, h *holding, deadline time.Time, visit 
 	}
 }
 
-func (f *Fetch) listPages(ctx context.Context, h *holding, patient bool, visit func(protocol.ContainerLogs) error) (early bool, err error) {
+func (f *Fetch) listPages(ctx context.Context, h *holding, patient bool, visit func([]protocol.ContainerLogs) error) (early bool, err error) {
 	var after id.Container
 	if f.Container != after {
 		after = id.Container{Attempt: f.Container.Attempt, Seq: f.Container.Seq - 1}
@@ -74,14 +78,16 @@ func (f *Fetch) listPages(ctx context.Context, h *holding, patient bool, visit f
 			}
 			h.started, h.expired, first = page.Started, page.Expired, false
 		}
+		var wanted []protocol.ContainerLogs
 		for _, logs := range page.Containers {
 			f.seen[logs.Container], h.found = true, h.found+1
 			logs.Files = slices.DeleteFunc(logs.Files, func(file protocol.LogFile) bool { return !f.wantsFile(file.Name) })
 			if f.wants(logs.Container) {
-				if err := visit(logs); err != nil {
-					return false, err
-				}
+				wanted = append(wanted, logs)
 			}
+		}
+		if err := visit(wanted); err != nil {
+			return false, err
 		}
 		if f.Container != (id.Container{}) { // it would have been the first
 			h.started = 0
@@ -109,11 +115,11 @@ func (f *Fetch) excuse(c id.Container, err error) bool {
 var errShrunk = errors.New("it was removed or started afresh meanwhile")
 
 // show shows a stretch of a file on a node, and returns how far it got.
-func (f *Fetch) show(ctx context.Context, v Viewer, node id.Node, logs protocol.ContainerLogs, file protocol.LogFile, from, to int64) (int64, error) {
+func (f *Fetch) show(v Viewer, s source, logs protocol.ContainerLogs, file protocol.LogFile, from, to int64) (int64, error) {
 	var droppedBytes int64
 	read := func(take func(Piece) error) error {
 		for from < to {
-			chunk, err := f.cluster.ReadLog(ctx, node, logs.Container, protocol.LogCursor{Name: file.Name, Offset: from})
+			chunk, err := s.read(place{logs.Container, protocol.LogCursor{Name: file.Name, Offset: from}})
 			if err == nil && (chunk.Offset < from || chunk.End() == from) {
 				err = errShrunk
 			}
@@ -130,7 +136,7 @@ func (f *Fetch) show(ctx context.Context, v Viewer, node id.Node, logs protocol.
 		return nil
 	}
 	f.shown++
-	err := v.Show(Log{LogFile: file, Container: logs.Container, Node: node, Running: !logs.Ended, Read: read})
+	err := v.Show(Log{LogFile: file, Container: logs.Container, Node: s.node, Running: !logs.Ended, Read: read})
 	f.loseBytes(logs.Container, file.Name, droppedBytes)
 	return from, err
 }
