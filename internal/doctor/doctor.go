@@ -99,6 +99,8 @@ func Examine(ctx context.Context, confDir string, roles []Role) Report {
 		e.checkNodeName(own)
 		e.checkNodePorts()
 		e.checkNodeFolders()
+		e.checkUsers()
+		e.checkScripts()
 		e.checkBash()
 		e.checkCgroups()
 	}

@@ -112,3 +112,15 @@ func TestSecurity(t *testing.T) {
 	e.checkSecurity(nil)
 	e.want(t, Failure, "secret")
 }
+
+func TestAMistypedHealthScript(t *testing.T) {
+	e := examOf(t, "yarn.nodemanager.health-checker.script.path", filepath.Join(t.TempDir(), "absent"))
+	e.checkScripts()
+	e.want(t, Warning, "correct yarn.nodemanager.health-checker.script.path")
+}
+
+func TestCgroupsThatAreTurnedOffAreNotTried(t *testing.T) {
+	e := examOf(t, "bobbin.nodemanager.cgroups.enabled", "false")
+	e.checkCgroups()
+	e.want(t, OK, "memory is enforced by watching")
+}

@@ -18,6 +18,19 @@ func (e *exam) checkBash() {
 	}
 }
 
+// checkScripts finds a health script that the node would only warn of, and then ignore.
+func (e *exam) checkScripts() {
+	const check = "health script"
+	for _, script := range e.node.Health.Scripts {
+		if path, err := exec.LookPath(script.Command[0]); err != nil {
+			e.note(Warning, check, "it cannot be run, so the node would take itself for healthy: "+err.Error(),
+				fmt.Sprintf("Make it executable, or correct yarn.nodemanager.health-checker.%s.path.", script.Name))
+		} else {
+			e.pass(check, "%s", path)
+		}
+	}
+}
+
 func (e *exam) checkJava() {
 	const check = "Java"
 	home, version := launch.Java()
@@ -35,6 +48,10 @@ func (e *exam) checkJava() {
 
 func (e *exam) checkCgroups() {
 	const check = "cgroups"
+	if !e.node.Limits.Cgroups {
+		e.pass(check, "%s", e.node.Limits.Describe(cgroup.Place{}, nil))
+		return
+	}
 	place, err := cgroup.Probe()
 	if err != nil {
 		e.note(Warning, check, fmt.Sprintf("a node that was started from here would only watch memory, and not limit CPU: %v", err),
