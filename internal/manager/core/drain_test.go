@@ -235,7 +235,7 @@ func TestWhyNamesASickNode(t *testing.T) {
 	sick := registration("a", 1024)
 	sick.Health = protocol.Health{Sick: true, Report: "disk\nfull"}
 	r.register(sick)
-	r.wantApp(r.submit(), protocol.AppAccepted, "1 unhealthy")
+	r.wantApp(r.submit(), protocol.AppAccepted, "1 unhealthy. Node a:1 says: disk full.")
 	if idle := r.IdleNodes(); !strings.HasSuffix(idle, "a:1 is unhealthy: disk full") {
 		t.Error(idle)
 	}

@@ -12,8 +12,8 @@ var idleStates = []struct {
 	words string
 }{{protocol.NodeDecommissioning, "draining"}, {protocol.NodeDecommissioned, "drained"}, {protocol.NodeUnhealthy, "unhealthy"}}
 
-// idleInShort is a sentence on the nodes that take no work, or "" if there are none.
-func (c *Core) idleInShort() string {
+// idleCounts is a sentence on the nodes that take no work, or "" if there are none.
+func (c *Core) idleCounts() string {
 	var counts []string
 	for _, idle := range idleStates {
 		if n := c.shownCounts[idle.state]; n > 0 {
@@ -26,10 +26,24 @@ func (c *Core) idleInShort() string {
 	return "Some nodes take no work: " + strings.Join(counts, ", ") + "."
 }
 
+// idleInShort adds a sick node's own words where a small cluster has none that
+// works, as on a laptop whose disk is full: its user has no operator to ask.
+func (c *Core) idleInShort() string {
+	const smallCluster, maxQuotedBytes = 16, 512
+	if len(c.nodes) <= smallCluster && c.shownCounts[protocol.NodeRunning] == 0 {
+		for _, n := range c.nodesInOrder() {
+			if n.shown == protocol.NodeUnhealthy {
+				return fmt.Sprintf("%s Node %v says%s.", c.idleCounts(), n.id, protocol.Clip(n.idleCause(), maxQuotedBytes))
+			}
+		}
+	}
+	return c.idleCounts()
+}
+
 // IdleNodes says which nodes take no work and why, in lines, or is "" if all do.
 func (c *Core) IdleNodes() string {
 	const mostNamed = 5 // in each state
-	summary := c.idleInShort()
+	summary := c.idleCounts()
 	if summary == "" {
 		return ""
 	}
