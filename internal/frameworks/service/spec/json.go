@@ -55,6 +55,9 @@ func parseJSON(data []byte) (value, error) {
 	if err != nil || !utf8.Valid(data) {
 		return value{}, errors.New("it is not in UTF-8: save it so")
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return value{}, errors.New("it is empty")
+	}
 	root := value{findings: &findings{}}
 	err = json.Unmarshal(data, &root.raw)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -199,7 +202,7 @@ func (v value) number(fallback, low, high int64) int64 {
 	if !v.given() {
 		return fallback
 	}
-	n, err := strconv.ParseInt(v.word(), 10, 64)
+	n, err := strconv.ParseInt(strings.TrimSuffix(v.word(), ".0"), 10, 64)
 	if err != nil || n < low || n > high {
 		v.fail("%s is not a whole number from %d to %d", v.raw, low, high)
 		return fallback

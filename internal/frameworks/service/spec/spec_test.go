@@ -18,7 +18,7 @@ import (
 const yarnfile = `{
   "name": "shop", "version": 1.0, "id": "application_1_0001", "state": "STABLE", "lifetime": 3600, "queue": "prod",
   "kerberos_principal": {}, "quicklinks": {}, "dependencies": [], "description": null,
-  "resource": {"cpus": 2, "memory": "256"},
+  "resource": {"cpus": 2.0, "memory": "256"},
   "artifact": {"id": "/apps/shop.tar.gz", "type": "TARBALL"},
   "configuration": {
     "properties": {"yarn.service.container-failure.retry-interval-ms": "5000", "yarn.service.am.java.opts": "-Xmx1g"},
@@ -70,6 +70,7 @@ func TestAYarnfileLoadsHoweverItWasSaved(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for _, c := range [][3]string{
+		{yarnfile, "\n", "it is empty"},
 		{`"queue"`, `"qeue"`, "qeue: there is no such field: did you mean queue?"},
 		{`"launch_command": "db"`, `"launchCommand": "db"`, "components[1].launchCommand: there is no such field: did you mean launch_command?"},
 		{`"queue": "prod"`, `"queue": "a", "queue": "b"`, "queue: it is given twice"},
