@@ -33,6 +33,9 @@ changes nothing and prints the line again.`,
 			if options.ConfDir, err = initDir(confDir(cmd)); err != nil {
 				return err
 			}
+			if options.ConfDir == systemConfDir && os.Geteuid() == 0 {
+				options.Account = setup.PackagedAccount()
+			}
 			if join == "-" {
 				line, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), 1<<20))
 				if join = string(line); err != nil {
@@ -64,12 +67,15 @@ changes nothing and prints the line again.`,
 	return cmd
 }
 
+// systemConfDir is the folder that the systemd units read.
+const systemConfDir = "/etc/bobbin"
+
 // initDir ignores the environment, which may name the folder of a running Hadoop.
 func initDir(given string) (string, error) {
 	if given != "" {
 		return filepath.Abs(given)
 	} else if os.Geteuid() == 0 {
-		return "/etc/bobbin", nil
+		return systemConfDir, nil
 	}
 	dir, err := os.UserConfigDir()
 	return filepath.Join(dir, "bobbin"), err
@@ -81,14 +87,18 @@ func explainInit(w io.Writer, options setup.Options, result setup.Result) {
 		host, _, _ := net.SplitHostPort(m.Client)
 		hosts = append(hosts, host)
 	}
+	start := "bobbin "
+	if options.Account != nil {
+		start = "systemctl enable --now bobbin-"
+	}
 	fmt.Fprintf(w, `%[1]s is set up for a secured cluster.
 
   export HADOOP_CONF_DIR=%[1]s
-  bobbin resourcemanager      # on %[2]s
-  bobbin nodemanager          # on each worker; as root, to keep users apart
+  %[3]sresourcemanager      # on %[2]s
+  %[3]snodemanager          # on each worker; as root, to keep users apart
   bobbin token create USER    # for each user
 
-`, options.ConfDir, strings.Join(hosts, ", "))
+`, options.ConfDir, strings.Join(hosts, ", "), start)
 	if !result.SharedFS {
 		fmt.Fprint(w, "Machines do not share a disk. Data, and Spark's staging folder, need NFS, HDFS or S3.\n")
 	}

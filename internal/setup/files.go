@@ -19,6 +19,7 @@ import (
 
 const (
 	rm, nm       = "yarn.resourcemanager.", "yarn.nodemanager."
+	storeKey     = rm + "fs.state-store.uri"
 	defaultFSKey = "fs.defaultFS"
 	everywhere   = "0.0.0.0"
 )
@@ -51,8 +52,7 @@ func newFiles(o Options) ([]file, error) {
 	c := conf.New()
 	for key, value := range map[string]string{
 		access.EnabledKey:          "true",
-		access.AuditKey:            filepath.Join(data, "audit.log"),
-		rm + "fs.state-store.uri":  filepath.Join(data, "manager"),
+		storeKey:                   filepath.Join(data, "manager"),
 		nm + "local-dirs":          filepath.Join(data, "node", "local"),
 		nm + "log-dirs":            filepath.Join(data, "node", "logs"),
 		nm + "recovery.dir":        filepath.Join(data, "node", "recovery"),
@@ -80,6 +80,9 @@ func newFiles(o Options) ([]file, error) {
 	for _, p := range c.All() {
 		bySite[conf.SiteFile(p.Key)] = append(bySite[conf.SiteFile(p.Key)], p)
 	}
+	// A folder for each account, since a root node and the manager share no file. All would have expanded it.
+	audit := conf.Property{Key: access.AuditKey, Value: filepath.Join(data, "audit", "${user.name}", "audit.log")}
+	bySite[yarnSite] = append(bySite[yarnSite], audit)
 	const queues = "yarn.scheduler.capacity."
 	files := []file{{"capacity-scheduler.xml", []conf.Property{
 		{Key: queues + "root.queues", Value: "default"},

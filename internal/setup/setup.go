@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/mkdir"
 )
 
 const yarnSite = "yarn-site.xml"
@@ -20,6 +22,8 @@ const yarnSite = "yarn-site.xml"
 type Options struct {
 	ConfDir string
 	Join    *Invitation // nil to found a cluster
+	// Account, if set, runs the manager. It is let read the secret, and given its folders.
+	Account *Account
 
 	DataDir   string   // empty for the default
 	Host      string   // this machine's name; empty to find it
@@ -49,7 +53,7 @@ func Init(o Options) (result Result, err error) {
 		err = fmt.Errorf("%s has a %s already, which says where everything is: leave out the other flags, or name an empty folder", o.ConfDir, yarnSite)
 	}
 	if err == nil {
-		err = os.MkdirAll(o.ConfDir, 0o755)
+		err = mkdir.Open(o.ConfDir)
 	}
 	if err != nil {
 		return result, err
@@ -74,6 +78,9 @@ func Init(o Options) (result Result, err error) {
 	secret, err := keepSecret(settings, o.Join)
 	if err == nil && !settings.Secured {
 		err = enable(filepath.Join(o.ConfDir, yarnSite))
+	}
+	if err == nil && o.Account != nil {
+		err = o.Account.admit(config)
 	}
 	result.Invitation = invite(secret, config)
 	return result, err
@@ -124,6 +131,11 @@ func enable(path string) error {
 	defer os.Remove(draft)
 	if err := os.WriteFile(draft, bytes.Join([][]byte{text[:end], []byte(property), text[end:]}, nil), info.Mode().Perm()); err != nil {
 		return err
+	}
+	// Daemons of other accounts must go on reading it, whoever runs this and with whatever umask.
+	owner := info.Sys().(*syscall.Stat_t)
+	if os.Chown(draft, int(owner.Uid), int(owner.Gid)) != nil || os.Chmod(draft, info.Mode().Perm()) != nil {
+		return byHand
 	}
 	if changed := conf.New(); changed.AddFile(draft) != nil || !access.ReadSettings(changed.Reader()).Secured {
 		return byHand

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/bobbin-cluster/bobbin/internal/access"
@@ -49,6 +50,20 @@ func TestAMachineJoinsByTheLine(t *testing.T) {
 	for cut := range len(word) - 1 {
 		if _, err := ParseInvitation(word[:cut]); err == nil {
 			t.Fatalf("the first %d bytes pass for the whole", cut)
+		}
+	}
+}
+
+func TestTheUmaskShutsNobodyOut(t *testing.T) {
+	t.Chdir(t.TempDir())
+	must(0, os.Mkdir("kept", 0o755))
+	must(0, conf.WriteFile("kept/"+yarnSite, nil))
+	defer syscall.Umask(syscall.Umask(0o077))
+	must(Init(Options{ConfDir: "new", Managers: []string{"127.0.0.1"}}))
+	must(Init(Options{ConfDir: "kept"}))
+	for name, want := range map[string]os.FileMode{"new": 0o755, "new/" + access.CAFile: 0o644, "kept/" + yarnSite: 0o644} {
+		if got := must(os.Stat(name)).Mode().Perm(); got != want {
+			t.Errorf("%s has the mode %v, want %v", name, got, want)
 		}
 	}
 }
