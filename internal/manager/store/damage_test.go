@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -131,6 +132,60 @@ func TestAChangedByteIsNoticed(t *testing.T) {
 	must(t, os.Remove(filepath.Join(dir, tablesFile)))
 	rewrite(t, filepath.Join(dir, logFile), flip("k30k30"))
 	wantRefusal(t, dir, logFile+" is damaged")
+}
+
+// A start does not read the far end of a long table, so that must be safe to find damaged later.
+func TestDamageDeepInATableFailsOnlyItsReaders(t *testing.T) {
+	dir := t.TempDir()
+	s := openAlone(t, dir)
+	var writes []Write
+	for i := range 3 * verifiedRecords {
+		writes = append(writes, Write{table, fmt.Appendf(nil, "key %04d", i), []byte("value")})
+	}
+	must(t, s.Commit(writes))
+	must(t, s.Close())
+	rewrite(t, filepath.Join(dir, tablesFile), func(file []byte) []byte {
+		for page := range slices.Chunk(file, os.Getpagesize()) {
+			if bytes.Contains(page, []byte("key 0500")) && bytes.Contains(page, []byte("value")) {
+				clear(page)
+			}
+		}
+		return file
+	})
+
+	s = openAlone(t, dir)
+	_, getErr := s.Get(table, []byte("key 0500"))
+	scanErr := s.Scan(table, Ascending, func(_, _ []byte) bool { return true })
+	_, _, snapshotErr := s.TakeSnapshot(t.Context())
+	must(t, s.Commit([]Write{{table, []byte("key 0500"), []byte("changed")}}))
+	_, _, flushErr := s.TakeSnapshot(t.Context())
+	for how, err := range map[string]error{"get": getErr, "scan": scanErr, "snapshot": snapshotErr, "flush": flushErr} {
+		if !strings.Contains(fmt.Sprint(err), mendTables) {
+			t.Errorf("a %s of a lost page: %v", how, err)
+		}
+	}
+	must(t, s.Close())
+
+	must(t, os.Remove(filepath.Join(dir, tablesFile)))
+	s = openAlone(t, dir)
+	defer s.Close()
+	for key, want := range map[string]string{"key 0500": "changed", "key 0501": "value"} {
+		if got, err := s.Get(table, []byte(key)); string(got) != want {
+			t.Errorf("once rebuilt, %s is %q (%v)", key, got, err)
+		}
+	}
+}
+
+func TestNobodyElseReadsAStoreInAnOpenFolder(t *testing.T) {
+	dir, _ := filled(t)
+	files, err := os.ReadDir(dir)
+	must(t, err)
+	for _, file := range files {
+		info, err := file.Info()
+		if must(t, err); info.Mode()&0o077 != 0 {
+			t.Errorf("%s has the mode %v", file.Name(), info.Mode())
+		}
+	}
 }
 
 func TestMissingPartsAreRefused(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+
+	"github.com/bobbin-cluster/bobbin/internal/mkdir"
 )
 
 const logFile, tablesFile, snapshotsDir = "raft.db", "state.db", "snapshots"
@@ -46,6 +48,10 @@ func openFolder(dir string) (*folder, error) {
 }
 
 func (f *folder) open(marked bool) (err error) {
+	// Raft's files are readable by all, and the operator may have made dir so too.
+	if err := mkdir.Private(filepath.Join(f.dir, snapshotsDir)); err != nil {
+		return err
+	}
 	if f.snapshots, err = raft.NewFileSnapshotStore(f.dir, 1, io.Discard); err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/bobbin-cluster/bobbin/internal/mkdir"
 )
 
 // formatVersion marks the folder, and each entry of its log and snapshots.
@@ -23,7 +25,7 @@ func checkFormat(dir string) (marked bool, err error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// The store holds the keys that sign tokens, and users' credentials.
-		if err := os.MkdirAll(dir, 0o700); err != nil {
+		if err := mkdir.Private(dir); err != nil {
 			return false, fmt.Errorf("making the manager's store (yarn.resourcemanager.fs.state-store.uri): %w", err)
 		}
 		return false, nil

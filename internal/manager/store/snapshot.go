@@ -47,7 +47,7 @@ type snapshot struct {
 }
 
 func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if err := s.write(sink); err != nil {
+	if err := surviving(func() error { return s.write(sink) }); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()
@@ -136,7 +136,7 @@ func (t *tables) restore(source io.Reader) (taken time.Time, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var applied uint64
-	err = t.db.Update(func(tx *bbolt.Tx) (err error) {
+	err = t.update(func(tx *bbolt.Tx) (err error) {
 		if err := deleteBuckets(tx); err != nil {
 			return err
 		}

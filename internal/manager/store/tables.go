@@ -121,7 +121,7 @@ func (t *tables) flush() error {
 		return nil
 	}
 	t.mu.Unlock()
-	err := t.db.Update(func(tx *bbolt.Tx) error {
+	err := t.update(func(tx *bbolt.Tx) error {
 		for table, writes := range t.recent {
 			for key, value := range writes {
 				if err := put(tx, []byte(table), []byte(key), value); err != nil {
@@ -139,6 +139,10 @@ func (t *tables) flush() error {
 	return err
 }
 
+func (t *tables) update(change func(*bbolt.Tx) error) error {
+	return surviving(func() error { return t.db.Update(change) })
+}
+
 func put(tx *bbolt.Tx, bucket, key, value []byte) error {
 	b, err := tx.CreateBucketIfNotExists(bucket)
 	if err != nil {
@@ -150,19 +154,22 @@ func put(tx *bbolt.Tx, bucket, key, value []byte) error {
 	return b.Put(key, seal(key, value))
 }
 
-func lookUp(tx *bbolt.Tx, bucket, key []byte) ([]byte, error) {
-	if b := tx.Bucket(bucket); b != nil {
-		if sealed := b.Get(key); sealed != nil {
-			return valueOf(key, sealed)
+func lookUp(tx *bbolt.Tx, bucket, key []byte) (value []byte, err error) {
+	err = surviving(func() (err error) {
+		if b := tx.Bucket(bucket); b != nil {
+			if sealed := b.Get(key); sealed != nil {
+				value, err = valueOf(key, sealed)
+			}
 		}
-	}
-	return nil, nil
+		return err
+	})
+	return value, err
 }
 
 func valueOf(key, sealed []byte) ([]byte, error) {
 	value, ok := unseal(key, sealed)
 	if !ok {
-		return nil, fmt.Errorf("%s in the manager's store is damaged (the record %.100q fails its checksum): stop the manager, %s", tablesFile, key, mendTables)
+		return nil, damagedTables(fmt.Sprintf("the record %.100q fails its checksum", key))
 	}
 	return value, nil
 }
@@ -195,7 +202,10 @@ func (t *tables) scan(table Table, order Order, after []byte, visit func(key, va
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	return surviving(func() error { return merge(recent, tx.Bucket([]byte(table)), order, after, visit) })
+}
 
+func merge(recent map[string][]byte, stored *bbolt.Bucket, order Order, after []byte, visit func(key, value []byte) bool) error {
 	keys, sign := slices.Sorted(maps.Keys(recent)), 1
 	if order == Descending {
 		slices.Reverse(keys)
@@ -209,7 +219,7 @@ func (t *tables) scan(table Table, order Order, after []byte, visit func(key, va
 		keys = keys[1:]
 		return len(recent[key]) == 0 || visit([]byte(key), recent[key])
 	}
-	for key, sealed := range entries(tx.Bucket([]byte(table)), order, after) {
+	for key, sealed := range entries(stored, order, after) {
 		for len(keys) > 0 && sign*cmp.Compare(keys[0], string(key)) <= 0 {
 			if !visitRecent() {
 				return nil

@@ -21,6 +21,9 @@ const (
 	mendLog    = "restore a backup into an empty folder, or if the other managers of the cluster are well, just empty this one"
 )
 
+// verifiedRecords is how much of each table a start reads, so that it takes no longer as they grow.
+const verifiedRecords = 1000
+
 var errInUse = errors.New("another manager is using it")
 
 // verify reads the folder's files, before any is opened for writing. Both bbolt
@@ -36,13 +39,13 @@ func (f *folder) verify(marked bool) error {
 	}
 	_, err = f.inspect(tablesFile, mendTables, func(tx *bbolt.Tx) (err error) {
 		applied, err = appliedIndex(tx)
-		return cmp.Or(err, walk(tx, verifyRecord))
+		return cmp.Or(err, tx.ForEach(verifyTable))
 	})
 	if err != nil {
 		return err
 	}
 	found, err := f.inspect(logFile, mendLog, func(tx *bbolt.Tx) (err error) {
-		_ = walk(tx, func(_, _ []byte) error { return nil }) // for its panics
+		_ = tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(func(_, _ []byte) error { return nil }) }) // for its panics
 		last, err = verifyLog(tx.DB().Path(), snapshot, marked)
 		return err
 	})
@@ -58,19 +61,37 @@ func (f *folder) verify(marked bool) error {
 	return nil
 }
 
-func walk(tx *bbolt.Tx, visit func(key, value []byte) error) error {
-	return tx.ForEach(func(_ []byte, b *bbolt.Bucket) error { return b.ForEach(visit) })
-}
-
-// verifyRecord leaves large values, which lie in pages of their own, until they are read.
-func verifyRecord(key, sealed []byte) error {
+// verifyTable checks a table's last records. The rest of a long one, which is the
+// history, is left until it is read, like the large values that lie in pages of their own.
+func verifyTable(_ []byte, b *bbolt.Bucket) error {
 	const largeBytes = 16 << 10
-	if len(sealed) < largeBytes {
-		if _, ok := unseal(key, sealed); !ok {
-			return fmt.Errorf("the record %.100q fails its checksum", key)
+	left := verifiedRecords
+	for key, sealed := range entries(b, Descending, nil) {
+		if len(sealed) < largeBytes {
+			if _, ok := unseal(key, sealed); !ok {
+				return fmt.Errorf("the record %.100q fails its checksum", key)
+			}
+		}
+		if left--; left == 0 {
+			break
 		}
 	}
 	return nil
+}
+
+// surviving turns a panic or a memory fault at a damaged page of the tables into an error.
+func surviving(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damagedTables(fmt.Sprintf("%.200v", cause))
+		}
+	}()
+	return use()
+}
+
+func damagedTables(how string) error {
+	return fmt.Errorf("%s in the manager's store is damaged (%s): stop the manager, %s", tablesFile, how, mendTables)
 }
 
 // inspect has check look at a file, if there is one, and words what it finds.
