@@ -28,18 +28,26 @@ import (
 // strangerID is an account that runs no daemon. It needs no entry on the machine.
 const strangerID = 61234
 
+// nobodyID is an account that every machine has an entry for.
+const nobodyID = 65534
+
 // with returns the world with more in its environment.
 func (w *world) with(env ...string) *world {
 	return &world{T: w.T, home: w.home, env: slices.Concat(w.env, env)}
 }
 
-// asStranger runs a command to its end under another account.
 func (w *world) asStranger(args ...string) result {
+	w.Helper()
+	return w.as(strangerID, args...)
+}
+
+// as runs a command to its end under another account.
+func (w *world) as(account uint32, args ...string) result {
 	w.Helper()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(w.Context(), "/proc/self/exe", args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", w.env, &stdout, &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: strangerID, Gid: strangerID}}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: account, Gid: account}}
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		w.Fatal(err)
 	}
@@ -158,6 +166,7 @@ type securedCluster struct {
 	node      *process
 }
 
+// secured starts a cluster whose containers run as the test's own account, unless the keys say otherwise.
 func (w *world) secured(keys ...string) *securedCluster {
 	const rm, nm = "yarn.resourcemanager.", "yarn.nodemanager."
 	c := &securedCluster{world: w.with("HADOOP_CONF_DIR="+w.path("conf"), "HADOOP_USER_NAME="), client: w.with("HADOOP_CONF_DIR=" + w.path("client"))}
@@ -169,7 +178,9 @@ func (w *world) secured(keys ...string) *securedCluster {
 	}
 	if os.Geteuid() == 0 {
 		for key, value := range nodetest.OneTenant() {
-			keys = append(keys, key, value)
+			if !slices.Contains(keys, key) {
+				keys = append(keys, key, value)
+			}
 		}
 	}
 	w.writeXML("conf/yarn-site.xml", append(keys,
@@ -293,6 +304,29 @@ func TestASecuredCluster(t *testing.T) {
 			t.Errorf("a log holds %q", hidden)
 		}
 	}
+}
+
+// Here no container can read the secret, so whatever a master asks must rest on its own tokens.
+func TestASecuredClusterThatKeepsUsersApart(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run containers as another account")
+	}
+	t.Parallel()
+	w := newWorld(t)
+	w.must(os.Chmod(filepath.Dir(w.home), 0o755))
+	w.must(os.Chmod(w.home, 0o755))
+	c := w.secured("yarn.nodemanager.linux-container-executor.nonsecure-mode.limit-users", "false")
+	defer c.eventually(c.idle)
+	user, _ := c.user("nobody")
+	c.write("own/words", "a b a\n", 0o644)
+	c.write("own/script", "id -u; cat "+c.path("conf/"+access.SecretFile)+" 2>/dev/null || true", 0o644)
+	c.must(os.Chown(c.path("own"), nobodyID, nobodyID))
+	c.must(os.Chown(c.path("nobody.token"), nobodyID, nobodyID))
+
+	app := user.as(nobodyID, "run", "-n", "2", "--file", c.path("own/script"), "--", "sh", "script").exits(0).prints("65534\n65534\n").app()
+	user.as(nobodyID, "logs", "-applicationId", app).exits(0).shows("65534")
+	user.as(nobodyID, "mapreduce", "wordcount", "-D", "mapreduce.job.ubertask.enable=false", c.path("own/words"), c.path("own/counts")).exits(0)
+	c.holds(c.path("own/counts/part-00000"), "^a\t2\nb\t1\n$")
 }
 
 // Keys roll so fast here that those of the job's start are forgotten before its end.

@@ -83,7 +83,7 @@ func Main(ctx context.Context, programs job.Programs) error {
 	if m.settings, err = job.LoadSettings(job.DecodeKeys(m.plan.GetJob().GetProperties())); err != nil {
 		return err
 	}
-	if m.cluster, err = client.Open(client.Config{}); err != nil {
+	if m.cluster, err = client.Open(client.Config{AsApp: true}); err != nil {
 		return err
 	}
 	defer m.cluster.Close()
