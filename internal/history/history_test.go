@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	pb "github.com/bobbin-cluster/bobbin/internal/hadoop/mapreducepb"
@@ -41,7 +42,8 @@ func write(t *testing.T, path, text string) {
 }
 
 // start serves a folder, beside a manager that knows the job as app, or not at all.
-func start(t *testing.T, dir string, app *protocol.AppReport) *ipc.Client {
+// The keys in set are true.
+func start(t *testing.T, dir string, app *protocol.AppReport, set ...string) *ipc.Client {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	nodetest.Must(t, err)
 	manager := ipc.NewServer(ipc.ServerOptions{Log: quiet})
@@ -51,12 +53,19 @@ func start(t *testing.T, dir string, app *protocol.AppReport) *ipc.Client {
 		}
 		return &yarnpb.GetApplicationReportResponse{ApplicationReport: wire.Codec{}.EncodeAppReport(*app, time.Now())}, nil
 	})
+	rpc.Judge.Handle(manager, func(context.Context, ipc.Caller, *bobbinpb.JudgeRequest) (*bobbinpb.JudgeResponse, error) {
+		return nil, protocol.Refuse(protocol.ErrUnknownApp, "no such application")
+	})
 	go manager.Serve(l) //nolint:errcheck // every call would fail
 
 	config := conf.New()
 	config.Set(AddressKey, "127.0.0.1:0")
 	config.Set(DirKey, dir)
 	config.Set("yarn.resourcemanager.address", l.Addr().String())
+	config.Set("yarn.resourcemanager.resource-tracker.address", l.Addr().String())
+	for _, key := range set {
+		config.Set(key, "true")
+	}
 	settings, err := LoadSettings(config)
 	nodetest.Must(t, err)
 	s, err := Start(settings, quiet)
@@ -156,5 +165,17 @@ func TestItListensWidelyOnlyWhenInsecure(t *testing.T) {
 		if _, err := Start(s, quiet); err == nil || !strings.Contains(err.Error(), "insecure") {
 			t.Errorf("%+v: %v", s, err)
 		}
+	}
+}
+
+func TestWithACLsAForgottenJobIsNoneToAUser(t *testing.T) {
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "bob", "job_1_0001-x.jhist"), succeeded)
+	client := start(t, dir, nil, "yarn.acl.enable")
+	if answer, err := rpc.GetJobReport.Call(t.Context(), client, &pb.GetJobReportRequest{JobId: job}); err != nil || answer.GetJobReport() != nil {
+		t.Errorf("got %v, %v", answer, err)
+	}
+	if answer, err := rpc.GetCounters.Call(t.Context(), client, &pb.GetCountersRequest{JobId: job}); err == nil {
+		t.Errorf("got %v", answer)
 	}
 }

@@ -67,7 +67,7 @@ func Start(settings Settings, log *slog.Logger) (*Server, error) {
 		log: log, address: l.Addr().String(), stop: stop, done: make(chan struct{}),
 		server: ipc.NewServer(ipc.ServerOptions{
 			Password: func(identifier []byte) ([]byte, error) { return authority.Password(ctx, identifier) },
-			Guard:    gate.Viewers(authority), Shared: true, MaxRequestBytes: maxRequestBytes, Log: log,
+			Guard:    guard{gate.Viewers(authority)}, Shared: true, MaxRequestBytes: maxRequestBytes, Log: log,
 		}),
 		gate: gate, tracker: tracker, manager: remote.DialManagers(settings.Managers.Clients(), asDaemon),
 		archive: newArchive(storage.NewMounts(settings.Storage, user), settings.Dir),

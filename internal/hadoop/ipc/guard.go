@@ -17,4 +17,5 @@ type Guard interface {
 }
 
 // Vet runs around each call of one connection. It refuses the call, or returns what serve does.
+// If it does neither, the answer is an empty one.
 type Vet func(ctx context.Context, method string, request proto.Message, serve func() error) error
