@@ -64,16 +64,19 @@ func ResourceTypes(r *Reader) resource.Types {
 // CheckSecurity fails a configuration that asks for protection which Bobbin
 // does not give, since to start without it would be worse.
 func CheckSecurity(r *Reader) {
-	const authentication, authorization = "hadoop.security.authentication", "hadoop.security.authorization"
-	if !strings.EqualFold(r.String(authentication, "simple"), "simple") {
-		r.Fail(authentication, "Bobbin does not support Kerberos: set it to simple, on a network that you trust")
+	const remedy = "and let in only users with tokens, by `bobbin init`"
+	for _, key := range []string{"hadoop.security.authentication", "hadoop.http.authentication.type"} {
+		if !strings.EqualFold(r.String(key, "simple"), "simple") {
+			r.Fail(key, "Bobbin does not support Kerberos, or Java's other ways to log in: set it to simple, %s", remedy)
+		}
 	}
+	const authorization = "hadoop.security.authorization"
 	if r.Bool(authorization, false) {
-		r.Warn(authorization, "has no effect: Bobbin does not read hadoop-policy.xml, so limit users with queue ACLs")
+		r.Warn(authorization, "has no effect, as Bobbin does not read hadoop-policy.xml: set ACLs on queues, %s", remedy)
 	}
 	const protection = "hadoop.rpc.protection"
 	levels := r.Strings(protection, "authentication")
 	if len(levels) > 0 && !slices.ContainsFunc(levels, func(level string) bool { return strings.EqualFold(level, "authentication") }) {
-		r.Fail(protection, "Bobbin neither signs nor encrypts calls: set it to authentication, on a network that you trust")
+		r.Fail(protection, "Bobbin neither signs nor encrypts the calls of Java clients, and its own use TLS after `bobbin init`: set it to authentication")
 	}
 }

@@ -215,9 +215,11 @@ func TestClusterKeys(t *testing.T) {
 	if types.Len() != 4 || types.At(2).Name != "yarn.io/gpu" || types.At(3).Unit != "G" {
 		t.Errorf("got %v", types)
 	}
-	r := readerOf("hadoop.security.authentication", "kerberos")
-	if CheckSecurity(r); !strings.Contains(fmt.Sprint(r.Err()), "Kerberos") {
-		t.Errorf("got %v", r.Err())
+	for key, value := range map[string]string{"hadoop.security.authentication": "kerberos", "hadoop.http.authentication.type": "kerberos", "hadoop.rpc.protection": "privacy"} {
+		r := readerOf(key, value)
+		if CheckSecurity(r); !strings.Contains(fmt.Sprint(r.Err()), "bobbin init") {
+			t.Errorf("%s: got %v", key, r.Err())
+		}
 	}
 	for address, safe := range map[string]bool{"127.0.0.2:1": true, "[::1]:1": true, "0.0.0.0:1": false, ":1": false, "192.0.2.1:1": false} {
 		if err := CheckListen("k", address, false); (err == nil) != safe || CheckListen("k", address, true) != nil {
