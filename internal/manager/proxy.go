@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -21,7 +23,38 @@ type gateway struct {
 	users    scheduler.ACL // for whom
 	anywhere bool
 	networks []netip.Prefix
-	hosts    []string
+	hosts    *hostSet
+}
+
+// hostSet is some hosts by name. Every call of a gateway is checked, so their addresses are remembered.
+type hostSet struct {
+	names  []string
+	lookUp func(ctx context.Context, network, host string) ([]netip.Addr, error)
+
+	mu        sync.Mutex
+	addresses []netip.Addr
+	resolved  time.Time
+}
+
+// has looks again sooner for an address that it lacks, since a host may have moved, or not been found.
+func (s *hostSet) has(ctx context.Context, address netip.Addr) bool {
+	const keepYes, keepNo, patience = 30 * time.Second, time.Second, 5 * time.Second
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if age, found := time.Since(s.resolved), slices.Contains(s.addresses, address); age < keepNo || found && age < keepYes {
+		return found
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience) // the answer is for other callers too
+	defer cancel()
+	s.addresses = nil
+	for _, name := range s.names {
+		found, _ := s.lookUp(ctx, "ip", name) // a name that is not found matches nobody
+		for _, a := range found {
+			s.addresses = append(s.addresses, a.Unmap())
+		}
+	}
+	s.resolved = time.Now()
+	return slices.Contains(s.addresses, address)
 }
 
 // readGateways lets the manager's own prefix override Hadoop's general one, key by key.
@@ -43,7 +76,7 @@ func readGateways(config *conf.Config, r *conf.Reader) gateways {
 			}
 			return key, r.Strings(key)
 		}
-		var g gateway
+		g := gateway{hosts: &hostSet{lookUp: net.DefaultResolver.LookupNetIP}}
 		_, g.users.Users = list(".users")
 		_, g.users.Groups = list(".groups")
 		g.users.Everyone = slices.Contains(g.users.Users, "*") || slices.Contains(g.users.Groups, "*")
@@ -54,7 +87,7 @@ func readGateways(config *conf.Config, r *conf.Reader) gateways {
 			} else if host == "*" {
 				g.anywhere = true
 			} else if conf.ValidHost(host) {
-				g.hosts = append(g.hosts, host)
+				g.hosts.names = append(g.hosts.names, host)
 			} else {
 				r.Fail(key, "%q is not a host, an address, a range such as 192.0.2.0/24, or *", host)
 			}
@@ -70,11 +103,7 @@ func (all gateways) check(ctx context.Context, name string, user scheduler.User,
 	if !g.users.Allows(user) {
 		return protocol.Refuse(protocol.ErrDenied, "user %s may not act as %s: that takes %s%[1]s.users or .groups", name, user.Name, proxyPrefix)
 	}
-	named := func(host string) bool {
-		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host) // a name that is not found matches nobody
-		return slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == from })
-	}
-	if g.anywhere || slices.ContainsFunc(g.networks, func(n netip.Prefix) bool { return n.Contains(from) }) || slices.ContainsFunc(g.hosts, named) {
+	if g.anywhere || slices.ContainsFunc(g.networks, func(n netip.Prefix) bool { return n.Contains(from) }) || g.hosts.has(ctx, from) {
 		return nil
 	}
 	return protocol.Refuse(protocol.ErrDenied, "user %s may not act for others from %v: that takes %s%[1]s.hosts", name, from, proxyPrefix)

@@ -3,6 +3,7 @@ package manager
 import (
 	"cmp"
 	"context"
+	cryptorand "crypto/rand"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -24,6 +25,8 @@ const (
 	maxTokens        = 50_000
 	maxTokensPerUser = 1000
 	maxTokenLifetime = 100 * 365 * 24 * time.Hour
+
+	minPasswordBytes, maxPasswordBytes = 20, 64
 )
 
 // serveTokens adds the calls of `bobbin token`.
@@ -40,10 +43,16 @@ func (m *Manager) createToken(ctx context.Context, caller ipc.Caller, req *bobbi
 	now := time.Now()
 	lifetime := min(wire.Duration(req.GetLifetimeMs(), time.Millisecond), maxTokenLifetime)
 	u := token.User{Name: req.GetUser(), Issued: now, Expires: now.Add(lifetime)}
+	password := req.GetPassword()
+	if password == nil {
+		password = []byte(cryptorand.Text())
+	}
 	if err := checkUserName(u.Name); err != nil {
 		return nil, err
 	} else if lifetime <= 0 {
 		return nil, protocol.Refuse(protocol.ErrInvalid, "a token needs a lifetime")
+	} else if len(password) < minPasswordBytes || len(password) > maxPasswordBytes {
+		return nil, protocol.Refuse(protocol.ErrInvalid, "a token needs a random password of %d to %d bytes", minPasswordBytes, maxPasswordBytes)
 	}
 	if err := m.limitToken(ctx, caller, &u); err != nil {
 		return nil, err
@@ -51,6 +60,9 @@ func (m *Manager) createToken(ctx context.Context, caller ipc.Caller, req *bobbi
 
 	m.issuing.Lock()
 	defer m.issuing.Unlock()
+	if made, err := m.ledger.TokenWith(u.Name, password); made != nil || err != nil {
+		return &bobbinpb.CreateTokenResponse{Token: made}, err
+	}
 	all, err := m.ledger.Tokens()
 	if err != nil {
 		return nil, err
@@ -70,7 +82,7 @@ func (m *Manager) createToken(ctx context.Context, caller ipc.Caller, req *bobbi
 	for u.ID == 0 || taken[u.ID] {
 		u.ID = rand.Int32N(math.MaxInt32)
 	}
-	made := token.NewUser(u)
+	made := token.NewUser(u, password)
 	return &bobbinpb.CreateTokenResponse{Token: made}, m.ledger.ChangeTokens(expired, made)
 }
 

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"crypto/rand"
 	"net"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 // NewTokenFile has the manager make a token for a user, and returns a file in
 // which Hadoop's clients find it for every manager and for the history server.
 func (c *Cluster) NewTokenFile(ctx context.Context, user string, lifetime time.Duration) ([]byte, token.User, error) {
-	answer, err := Call(ctx, c, rpc.CreateToken, &bobbinpb.CreateTokenRequest{User: &user, LifetimeMs: new(lifetime.Milliseconds())})
+	answer, err := Call(ctx, c, rpc.CreateToken, &bobbinpb.CreateTokenRequest{User: &user, LifetimeMs: new(lifetime.Milliseconds()), Password: []byte(rand.Text())})
 	if err != nil {
 		return nil, token.User{}, err
 	}

@@ -25,9 +25,11 @@ const (
 )
 
 type CreateTokenRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	User          *string                `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
-	LifetimeMs    *int64                 `protobuf:"varint,2,opt,name=lifetime_ms,json=lifetimeMs" json:"lifetime_ms,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	User       *string                `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
+	LifetimeMs *int64                 `protobuf:"varint,2,opt,name=lifetime_ms,json=lifetimeMs" json:"lifetime_ms,omitempty"`
+	// The caller picks it at random, so that a repeated call finds the token that the first one made.
+	Password      []byte `protobuf:"bytes,3,opt,name=password" json:"password,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -74,6 +76,13 @@ func (x *CreateTokenRequest) GetLifetimeMs() int64 {
 		return *x.LifetimeMs
 	}
 	return 0
+}
+
+func (x *CreateTokenRequest) GetPassword() []byte {
+	if x != nil {
+		return x.Password
+	}
+	return nil
 }
 
 type CreateTokenResponse struct {
@@ -538,11 +547,12 @@ var File_bobbin_access_proto protoreflect.FileDescriptor
 
 const file_bobbin_access_proto_rawDesc = "" +
 	"\n" +
-	"\x13bobbin/access.proto\x12\tbobbin.v1\x1a\x15yarn/delegation.proto\x1a\x12yarn/records.proto\x1a\x12yarn/tracker.proto\"I\n" +
+	"\x13bobbin/access.proto\x12\tbobbin.v1\x1a\x15yarn/delegation.proto\x1a\x12yarn/records.proto\x1a\x12yarn/tracker.proto\"e\n" +
 	"\x12CreateTokenRequest\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1f\n" +
 	"\vlifetime_ms\x18\x02 \x01(\x03R\n" +
-	"lifetimeMs\"?\n" +
+	"lifetimeMs\x12\x1a\n" +
+	"\bpassword\x18\x03 \x01(\fR\bpassword\"?\n" +
 	"\x13CreateTokenResponse\x12(\n" +
 	"\x05token\x18\x01 \x01(\v2\x12.bobbin.yarn.TokenR\x05token\"1\n" +
 	"\vTokenChoice\x12\x12\n" +

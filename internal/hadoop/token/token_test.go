@@ -170,7 +170,7 @@ func BenchmarkSignGrant(b *testing.B) {
 }
 
 func FuzzUserToken(f *testing.F) {
-	f.Add(Text(NewUser(User{ID: 7, Name: "ada", Expires: time.UnixMilli(1)})))
+	f.Add(Text(NewUser(User{ID: 7, Name: "ada", Expires: time.UnixMilli(1)}, []byte("hers"))))
 	f.Add(Text(ringOf(NewKey(1)).SignNode(NodeAccess{Attempt: grant.ID.Attempt, Node: grant.Node, User: "ada"})))
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, err := ParseText(text)

@@ -1,7 +1,6 @@
 package token
 
 import (
-	"crypto/rand"
 	"encoding/base64"
 	"strings"
 	"time"
@@ -50,9 +49,9 @@ func (r *Keyring) AppPassword(identifier []byte) ([]byte, error) {
 }
 
 // NewUser returns a token that says u.
-func NewUser(u User) *yarnpb.Token {
+func NewUser(u User, password []byte) *yarnpb.Token {
 	identifier, _ := proto.Marshal(EncodeUser(u)) // it has no required field
-	return &yarnpb.Token{Identifier: identifier, Password: []byte(rand.Text()), Kind: new(KindUser), Service: new("")}
+	return &yarnpb.Token{Identifier: identifier, Password: password, Kind: new(KindUser), Service: new("")}
 }
 
 // EncodeUser returns the message that is a token's identifier.

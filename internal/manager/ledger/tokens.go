@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"crypto/hmac"
 	"encoding/binary"
 
 	"google.golang.org/protobuf/proto"
@@ -38,6 +39,19 @@ func (l *Ledger) Tokens() (tokens []token.User, err error) {
 		return true
 	})
 	return tokens, err
+}
+
+// TokenWith returns a user's token that has this password, or nil.
+func (l *Ledger) TokenWith(user string, password []byte) (found *yarnpb.Token, err error) {
+	err = l.store.Scan(tokenTable, store.Ascending, func(_, value []byte) bool {
+		if t := new(yarnpb.Token); proto.Unmarshal(value, t) == nil && hmac.Equal(t.GetPassword(), password) {
+			if u, _ := token.ParseUser(t.GetIdentifier()); u.Name == user {
+				found = t
+			}
+		}
+		return found == nil
+	})
+	return found, err
 }
 
 // ChangeTokens drops some tokens, and keeps a new one unless that is nil.
