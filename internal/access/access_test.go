@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -142,8 +144,14 @@ func TestADelegateRemembersOnlyAYes(t *testing.T) {
 		step(staleFor, 3, protocol.ErrNotReady)
 		answer = nil
 		step(0, 4, nil)
+		time.Sleep(freshFor)
+		hungUp, hangUp := context.WithCancel(t.Context())
+		hangUp()
+		if _, err := m.recall(hungUp, "key", func(ctx context.Context) (string, error) { return "", ctx.Err() }); err == nil {
+			t.Error("a caller that hung up had the old answer renewed")
+		}
 		answer = protocol.Refuse(protocol.ErrBadToken, "revoked")
-		step(freshFor, 5, protocol.ErrBadToken)
+		step(0, 5, protocol.ErrBadToken)
 		answer = io.EOF
 		step(0, 6, protocol.ErrNotReady)
 	})
@@ -179,5 +187,56 @@ func TestRefusalsCannotPushChangesOutOfTheAuditLog(t *testing.T) {
 func TestATargetShowsNoBytes(t *testing.T) {
 	if got := targetOf(&bobbinpb.JudgeRequest{Token: []byte("secret"), User: new("ada"), Member: new(true)}); got != "user=ada member=true" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAGateThatCannotKeepItsWordDoesNotOpen(t *testing.T) {
+	for want, s := range map[string]Settings{AuditKey: {auditFile: t.TempDir()}, "bobbin init": {httpsOnly: true}} {
+		if g, err := Open(s, nil, quiet); g != nil || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got a gate (%t) and %v, want %q", g != nil, err, want)
+		}
+	}
+	s := secured(t)
+	s.httpsOnly = true
+	open(t, s)
+}
+
+func TestRootLeavesTheAuditLogToItsFoldersOwner(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	const manager = 61234
+	path := filepath.Join(t.TempDir(), "audit.log")
+	must(t, os.Chown(filepath.Dir(path), manager, manager))
+	must(t, open(t, Settings{auditFile: path}).Close())
+	info, err := os.Stat(path)
+	must(t, err)
+	if got := info.Sys().(*syscall.Stat_t).Uid; got != manager || info.Mode().Perm() != 0o600 {
+		t.Errorf("it is %d's, with the mode %v", got, info.Mode())
+	}
+}
+
+func TestASecretIsNotPutBesideAnotherClustersCertificate(t *testing.T) {
+	s := secured(t)
+	own, err := s.ReadSecret()
+	must(t, errors.Join(err, os.Remove(s.secretFile)))
+	if err := s.WriteSecret(NewSecret()); !strings.Contains(fmt.Sprint(err), "another cluster's") {
+		t.Errorf("got %v", err)
+	}
+	must(t, s.WriteSecret(own))
+	if got, err := s.ReadSecret(); got != own {
+		t.Errorf("the refused secret was kept (%v)", err)
+	}
+}
+
+func TestATokenIsFoundAmongSeveralFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var own, others token.Credentials
+	want := token.NewUser(token.User{ID: 1, Name: "ada"}, []byte("hers"))
+	own.Set("manager", want)
+	must(t, errors.Join(os.WriteFile("own", own.Bytes(), 0o600), os.WriteFile("others", others.Bytes(), 0o600)))
+	t.Setenv(TokenVariable, "own, others,")
+	if c, err := LoadCredentials(Settings{}, false); !bytes.Equal(c.Token.GetPassword(), want.GetPassword()) {
+		t.Errorf("it was not found (%v)", err)
 	}
 }

@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
+	"github.com/bobbin-cluster/bobbin/internal/mkdir"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -51,7 +53,7 @@ func openAudit(path string, log *slog.Logger) (*audit, error) {
 		return &audit{log: log}, nil
 	}
 	file := &rotatingFile{path: path, limitBytes: auditFileBytes, log: log}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), file.open()); err != nil {
+	if err := errors.Join(mkdir.Open(filepath.Dir(path)), file.open()); err != nil {
 		return nil, fmt.Errorf("%w: set %s to a file that the daemon may write", err, AuditKey)
 	}
 	return &audit{log: slog.New(slog.NewJSONHandler(file, nil)), file: file}, nil
@@ -115,12 +117,26 @@ type rotatingFile struct {
 }
 
 func (f *rotatingFile) open() error {
-	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	const flags = os.O_WRONLY | os.O_APPEND
+	file, err := os.OpenFile(f.path, flags|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		giveToFolder(file)
+	} else if errors.Is(err, fs.ErrExist) {
+		file, err = os.OpenFile(f.path, flags, 0)
+	}
 	if err == nil {
 		f.file.Close()
 		f.file = file
 	}
 	return err
+}
+
+// giveToFolder makes a new file its folder's owner's, so that a node that runs
+// as root does not shut out a manager that does not. Others cannot, and need not.
+func giveToFolder(file *os.File) {
+	if folder, err := os.Stat(filepath.Dir(file.Name())); err == nil {
+		_ = file.Chown(int(folder.Sys().(*syscall.Stat_t).Uid), -1)
+	}
 }
 
 func (f *rotatingFile) Write(line []byte) (int, error) {

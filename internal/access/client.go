@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
@@ -27,23 +28,24 @@ type Credentials struct {
 // of an application, that application's. For want of one, whoever can read the
 // secret of a secured cluster calls as a member.
 func LoadCredentials(s Settings, asApp bool) (c Credentials, err error) {
-	if path := os.Getenv(TokenVariable); path != "" {
+	for path := range strings.SplitSeq(os.Getenv(TokenVariable), ",") { // as in Hadoop, the last file wins
+		if path = strings.TrimSpace(path); path == "" {
+			continue
+		}
 		tokens, err := ReadTokens(path)
 		if err != nil {
 			return c, fmt.Errorf("%s: %w", TokenVariable, err)
 		}
-		if c.Token = tokens.Find(token.KindUser); asApp {
+		if c.Token = cmp.Or(tokens.Find(token.KindUser), c.Token); asApp {
 			c.Token = cmp.Or(tokens.Find(token.KindApp), c.Token)
 		}
 	}
 	if !s.Secured {
 		return c, nil
 	}
-	roots := x509.NewCertPool()
-	if text, err := os.ReadFile(s.caFile); err != nil {
-		return c, fmt.Errorf("the cluster's certificate (%s): %w: copy it from the manager's configuration folder", caKey, err)
-	} else if !roots.AppendCertsFromPEM(bytes.TrimPrefix(text, []byte("\ufeff"))) {
-		return c, fmt.Errorf("%s holds no certificate: copy it again from the manager's configuration folder", s.caFile)
+	roots, err := s.readCA()
+	if err != nil {
+		return c, err
 	}
 	var self *identity
 	if c.Token == nil {
@@ -58,6 +60,18 @@ func LoadCredentials(s Settings, asApp bool) (c Credentials, err error) {
 	}
 	c.tls = dialing(roots, self)
 	return c, nil
+}
+
+func (s Settings) readCA() (*x509.CertPool, error) {
+	text, err := os.ReadFile(s.caFile)
+	if err != nil {
+		return nil, fmt.Errorf("the cluster's certificate (%s): %w: copy it from the manager's configuration folder", caKey, err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(text, []byte("\ufeff"))) {
+		return nil, fmt.Errorf("%s holds no certificate: copy it again from the manager's configuration folder", s.caFile)
+	}
+	return roots, nil
 }
 
 // ReadTokens reads a file of tokens.

@@ -96,9 +96,9 @@ func (m *memory[K, V]) recall(ctx context.Context, key K, ask func(context.Conte
 	if time.Since(r.asked) < freshFor {
 		return r.value, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	patience, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	value, err := ask(ctx)
+	value, err := ask(patience)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -109,6 +109,8 @@ func (m *memory[K, V]) recall(ctx context.Context, key K, ask func(context.Conte
 	case refused(err) || errors.Is(err, protocol.ErrUnknownApp) || errors.Is(err, ipc.ErrNotServed):
 		delete(m.known, key)
 		return none, err
+	case ctx.Err() != nil: // or by hanging up a caller could pass the manager off as away
+		return none, ctx.Err()
 	case now.Sub(r.told) > staleFor:
 		return none, protocol.Refuse(protocol.ErrNotReady, "the ResourceManager cannot be asked who you are: %v", err)
 	}

@@ -40,6 +40,8 @@ func Open(settings Settings, addresses []string, log *slog.Logger) (g *Gate, err
 	switch {
 	case settings.Secured && settings.Insecure:
 		return nil, fmt.Errorf("--insecure contradicts %s: leave out the flag, or set the key to false", EnabledKey)
+	case settings.httpsOnly && !settings.Secured:
+		return nil, fmt.Errorf("%s asks for HTTPS, which only a secured cluster serves: secure this one with `bobbin init`, or set the key to HTTP_ONLY", httpPolicyKey)
 	case settings.Secured:
 		if err := g.enrol(); err != nil {
 			return nil, err
@@ -47,8 +49,10 @@ func Open(settings Settings, addresses []string, log *slog.Logger) (g *Gate, err
 	case settings.Insecure:
 		log.Warn("insecure: callers are whoever they say, so anyone who can connect can run any command on the cluster, as any user")
 	}
-	g.audit, err = openAudit(settings.auditFile, log)
-	return g, err
+	if g.audit, err = openAudit(settings.auditFile, log); err != nil {
+		return nil, err
+	}
+	return g, nil
 }
 
 func (g *Gate) enrol() error {

@@ -102,6 +102,9 @@ func (g *Gate) identify(r *http.Request, conn connection, site Site) (caller ipc
 	if err == nil && changes(r) {
 		err = claim.mayChange()
 	}
+	if err == nil {
+		err = seat(conn.Conn, caller.User)
+	}
 	if err != nil || site.Viewed == nil {
 		return caller, err == nil || claim.Member || said.Token != nil, err
 	}

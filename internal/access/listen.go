@@ -86,11 +86,19 @@ func (c replayed) Read(p []byte) (int, error) { return c.in.Read(p) }
 
 // tlsOf returns the TLS beneath a connection that has been read from, or nil.
 func tlsOf(conn net.Conn) *tls.Conn {
-	switch c := conn.(type) {
-	case *either:
+	if c := beneath[*either](conn); c != nil {
 		return c.secure.Load()
-	case interface{ NetConn() net.Conn }:
-		return tlsOf(c.NetConn())
 	}
 	return nil
+}
+
+// beneath returns the layer of a connection that is a T, or the zero T.
+func beneath[T net.Conn](conn net.Conn) (none T) {
+	switch c := conn.(type) {
+	case T:
+		return c
+	case interface{ NetConn() net.Conn }:
+		return beneath[T](c.NetConn())
+	}
+	return none
 }

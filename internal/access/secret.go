@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/hkdf"
@@ -22,6 +21,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/bobbin-cluster/bobbin/internal/mkdir"
 )
 
 // Secret makes its holder a member of a secured cluster. The key of the cluster's
@@ -60,9 +61,21 @@ func (s Settings) WriteSecret(secret Secret) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(
-		writeNew(s.secretFile, fmt.Appendf(nil, "%x\n", secret[:]), 0o700),
-		writeNew(s.caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: i.cert.Raw}), 0o755),
+	if s.HasCA() {
+		roots, err := s.readCA()
+		if err != nil {
+			return err
+		}
+		if !i.isAmong(roots) {
+			return fmt.Errorf("%s is another cluster's certificate: remove it, and run this again", s.caFile)
+		}
+	}
+	if err := errors.Join(mkdir.Open(filepath.Dir(s.caFile)), mkdir.Private(filepath.Dir(s.secretFile))); err != nil {
+		return err
+	}
+	return errors.Join(
+		writeNew(s.secretFile, fmt.Appendf(nil, "%x\n", secret[:]), 0o600),
+		writeNew(s.caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: i.cert.Raw}), 0o644),
 	)
 }
 
@@ -72,18 +85,15 @@ func (s Settings) HasCA() bool {
 	return err == nil
 }
 
-func writeNew(path string, content []byte, folderMode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, folderMode&^0o111)
+func writeNew(path string, content []byte, mode fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	_, err = f.Write(content)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err = errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
@@ -129,6 +139,19 @@ func (s Secret) issuer() (issuer, error) {
 	}
 	cert, err := x509.ParseCertificate(der)
 	return issuer{key, cert}, err
+}
+
+// isAmong goes by the key, since no two certificates that are made for it are alike.
+func (i issuer) isAmong(roots *x509.CertPool) bool {
+	cert, err := (&identity{issuer: i}).current()
+	if err != nil {
+		return false
+	}
+	leaf, err := x509.ParseCertificate(cert.Certificate[0])
+	if err == nil {
+		_, err = leaf.Verify(x509.VerifyOptions{Roots: roots})
+	}
+	return err == nil
 }
 
 // identity is a member's certificate, made again before it runs out.

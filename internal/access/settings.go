@@ -13,6 +13,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 )
@@ -32,6 +33,8 @@ const (
 	webCertKey  = prefix + "web.certificate-file"
 	webKeyKey   = prefix + "web.key-file"
 	webHostsKey = prefix + "web.hosts"
+
+	httpPolicyKey = "yarn.http.policy"
 )
 
 // Where the files of a secured cluster lie in its configuration folder. The
@@ -70,6 +73,7 @@ type Settings struct {
 	secretFile, caFile      string
 	webCertFile, webKeyFile string
 	webHosts                []string
+	httpsOnly               bool
 	daemons                 []uint32 // beside root and this process's own
 	auditFile               string
 	anonymous               string // whom an insecure cluster takes a nameless browser for
@@ -85,11 +89,12 @@ func ReadSettings(r *conf.Reader) Settings {
 		return filepath.Join(r.Dir(), path)
 	}
 	s := Settings{
-		Audience: ReadAudience(r),
+		Audience:   ReadAudience(r),
 		secretFile: file(secretKey, SecretFile), caFile: file(caKey, CAFile),
 		webCertFile: file(webCertKey, ""), webKeyFile: file(webKeyKey, ""), webHosts: r.Strings(webHostsKey),
 		auditFile: file(AuditKey, ""), anonymous: r.String("hadoop.http.staticuser.user", "dr.who"),
 	}
+	s.httpsOnly = strings.EqualFold(r.String(httpPolicyKey, "HTTP_ONLY"), "HTTPS_ONLY")
 	if (s.webCertFile == "") != (s.webKeyFile == "") {
 		r.Fail(webCertKey, "set both this and %s, or neither", webKeyKey)
 	}

@@ -42,6 +42,9 @@ func (d *Daemon) listen() error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", port.key, err)
 		}
+		if port.listener == &d.web {
+			l = access.Bound(l)
+		}
 		*port.listener = d.gate.Listen(l)
 	}
 	forUsers := ipc.ServerOptions{
