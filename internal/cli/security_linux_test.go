@@ -362,7 +362,6 @@ func TestDaemonsRefuseWhatWouldLeaveThemOpen(t *testing.T) {
 		w.bobbin(daemon, "--conf", "kerberos", "--insecure").exits(1).says("does not support Kerberos")
 	}
 	w.bobbin("init", "--conf", "secured", "--manager", "127.0.0.1", "--dir", "data").exits(0)
-	checked := w.bobbin("config", "check", "secured").exits(0)
-	checked.check(!strings.Contains(checked.stdout+checked.stderr, "warning"), "want no warning")
+	w.bobbin("config", "check", "secured").exits(0).shows("with no warnings")
 	w.bobbin("resourcemanager", "--conf", "secured", "--insecure").exits(1).says("--insecure contradicts")
 }
