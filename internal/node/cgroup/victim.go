@@ -21,7 +21,7 @@ func (p Place) Victim() (name string, pid int, ok bool) {
 	record := make([]byte, 8<<10)
 	for {
 		n, err := syscall.Read(log, record)
-		if err == syscall.EPIPE { //nolint:errorlint // a bare errno; some records were overwritten
+		if err == syscall.EPIPE { // some records were overwritten
 			continue
 		} else if n <= 0 {
 			return "", 0, false

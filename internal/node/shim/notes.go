@@ -53,10 +53,11 @@ func readNotes(record string) (n notes) {
 func parseOutcome(note string) *Outcome {
 	o := Outcome{Unrecorded: strings.HasSuffix(note, reaper.Unrecorded)}
 	const indispensable = 3
-	n, _ := fmt.Sscanf(note, reaper.NoteExited+" %d %t %q %d %d %d", &o.Code, &o.Stopped, &o.Problem, &o.CPU, &o.LargestBytes, &o.Shortage)
+	var cpuMicros int64
+	n, _ := fmt.Sscanf(note, reaper.NoteExited+" %d %t %q %d %d %d", &o.Code, &o.Stopped, &o.Problem, &cpuMicros, &o.LargestBytes, &o.Shortage)
 	if n < indispensable {
 		return nil
 	}
-	o.CPU *= time.Microsecond
+	o.CPU = time.Duration(cpuMicros) * time.Microsecond
 	return &o
 }
