@@ -21,7 +21,7 @@ import (
 func (m *Manager) serveUsersNotes(s *ipc.Server) {
 	m.serveNotes(s, func(caller ipc.Caller, named string) (string, error) {
 		user, err := m.userOf(caller)
-		if err == nil && named != "" && named != user.Name && !m.settings.core.Admins.Allows(user) {
+		if err == nil && named != "" && named != user.Name && !m.isAdmin(user) {
 			err = protocol.Refuse(protocol.ErrDenied, "user %s may not see or change what the manager keeps for %s: only administrators may", user.Name, named)
 		}
 		return cmp.Or(named, user.Name), err
