@@ -59,7 +59,8 @@ type Report struct {
 	// Master is the latest master's container, once it has one. It is left out
 	// by [Client.List], and by Hadoop's manager.
 	Master Container
-	// Host, Port and TrackingURL are what the master registered with.
+	// Host and Port are what the master registered with. TrackingURL leads to
+	// its pages through the manager's proxy, if it has any.
 	Host        string
 	Port        int
 	TrackingURL string

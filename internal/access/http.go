@@ -90,6 +90,9 @@ func changes(r *http.Request) bool { return r.Method != http.MethodGet && r.Meth
 
 // identify also reports whether the user is known, so that another token would be no help.
 func (g *Gate) identify(r *http.Request, conn connection, site Site) (caller ipc.Caller, known bool, err error) {
+	if r.Header.Get(ProxiedHeader) != "" {
+		return ipc.Caller{Remote: conn.RemoteAddr()}, true, deny("a daemon's pages are not an application's, so the proxy may not fetch them")
+	}
 	said, err := g.says(r, conn, site.Authority)
 	var claim Claim
 	if err == nil {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/logarchive"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -48,11 +47,7 @@ var errGone = errors.New("the node is gone")
 // archived returns no parts if aggregation is off.
 func (f *Fetch) archived(ctx context.Context) (parts []logarchive.Part, done func(), err error) {
 	done = func() {}
-	dir, err := remote.FindConfDir(f.ConfDir)
-	if err != nil {
-		return nil, done, err
-	}
-	config, err := conf.Load(dir)
+	config, err := f.config()
 	if err != nil {
 		return nil, done, err
 	}

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
@@ -33,9 +34,12 @@ type Query struct {
 	Node      id.Node
 	Files     *regexp.Regexp
 	SizeBytes int64 // of each file: from its start, or if negative from its end
+	// Since, with a negative SizeBytes, leaves out what lies before this offset, unless the file is shorter.
+	Since int64
 
 	Owner   string // for an application that the manager does not know
 	ConfDir string
+	Config  *conf.Config // in place of ConfDir
 }
 
 // Log is a file, or the stretch of one that a part of the archive holds.
@@ -141,7 +145,10 @@ func (q Query) wantsFile(name string) bool { return q.Files == nil || q.Files.Ma
 // window returns the stretch that is wanted of a file.
 func (q Query) window(sizeBytes int64) (from, to int64) {
 	if q.SizeBytes < 0 {
-		return max(sizeBytes+q.SizeBytes, 0), sizeBytes
+		if q.Since <= sizeBytes {
+			from = q.Since
+		}
+		return max(sizeBytes+q.SizeBytes, from), sizeBytes
 	}
 	return 0, min(sizeBytes, q.SizeBytes)
 }
@@ -152,4 +159,15 @@ func (f *Fetch) named() []id.Container {
 		return []id.Container{f.Container}
 	}
 	return f.masters
+}
+
+func (q Query) config() (*conf.Config, error) {
+	if q.Config != nil {
+		return q.Config, nil
+	}
+	dir, err := remote.FindConfDir(q.ConfDir)
+	if err != nil {
+		return nil, err
+	}
+	return conf.Load(dir)
 }

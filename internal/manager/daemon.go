@@ -107,6 +107,7 @@ func (d *Daemon) takeOver() error {
 	if err != nil {
 		return err
 	}
+	m.webURL = d.webURL()
 	m.warnOfOpenQueues()
 	d.answerAs(m)
 	d.log.Info("active", "epoch", m.reign.Epoch)

@@ -33,6 +33,7 @@ type Manager struct {
 	reign    core.Reign
 	depot    *depot.Depot
 	notes    *notes.Board
+	webURL   string
 
 	ctx        context.Context // ends with the reign
 	stop       context.CancelCauseFunc

@@ -37,6 +37,9 @@ func (m *Manager) serveReports(s *ipc.Server) {
 func (m *Manager) encodeReport(caller ipc.Caller, r protocol.AppReport) *yarnpb.ApplicationReport {
 	r = m.ShownTo(caller.User, r)
 	report := m.codec.EncodeAppReport(r, time.Now())
+	if proxied := m.TrackingURL(r.ID, r.Attempt.Endpoint); proxied != "" {
+		report.TrackingUrl = &proxied
+	}
 	if r.Unmanaged && caller.User == r.User && (r.State == protocol.AppAccepted || r.State == protocol.AppRunning) {
 		report.AmRmToken = m.keys.Master.SignMaster(r.Attempt.ID)
 	}
@@ -86,14 +89,22 @@ func (m *Manager) attempt(attempt id.Attempt) (protocol.AttemptReport, error) {
 	return record.Attempts[i], nil
 }
 
+func (m *Manager) encodeAttempt(r protocol.AttemptReport) *yarnpb.ApplicationAttemptReport {
+	report := wire.EncodeAttemptReport(r)
+	if proxied := m.TrackingURL(r.ID.App, r.Endpoint); proxied != "" {
+		report.TrackingUrl = &proxied
+	}
+	return report
+}
+
 func (m *Manager) getApplicationAttemptReport(_ context.Context, _ ipc.Caller, req *yarnpb.GetApplicationAttemptReportRequest) (*yarnpb.GetApplicationAttemptReportResponse, error) {
 	r, err := m.attempt(wire.DecodeAttempt(req.GetApplicationAttemptId()))
-	return &yarnpb.GetApplicationAttemptReportResponse{ApplicationAttemptReport: wire.EncodeAttemptReport(r)}, err
+	return &yarnpb.GetApplicationAttemptReportResponse{ApplicationAttemptReport: m.encodeAttempt(r)}, err
 }
 
 func (m *Manager) getApplicationAttempts(_ context.Context, _ ipc.Caller, req *yarnpb.GetApplicationAttemptsRequest) (*yarnpb.GetApplicationAttemptsResponse, error) {
 	record, err := m.record(wire.DecodeApp(req.GetApplicationId()))
-	return &yarnpb.GetApplicationAttemptsResponse{ApplicationAttempts: wire.Each(record.Attempts, wire.EncodeAttemptReport)}, err
+	return &yarnpb.GetApplicationAttemptsResponse{ApplicationAttempts: wire.Each(record.Attempts, m.encodeAttempt)}, err
 }
 
 func (m *Manager) getContainerReport(_ context.Context, _ ipc.Caller, req *yarnpb.GetContainerReportRequest) (*yarnpb.GetContainerReportResponse, error) {

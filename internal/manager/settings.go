@@ -30,6 +30,7 @@ type Settings struct {
 	racks    *topology.Resolver
 	groups   *groups
 	live     *live
+	proxy    ProxySettings
 	files    depot.Settings
 
 	keptApps   int // finished applications in the history
@@ -57,6 +58,7 @@ func LoadSettings(config *conf.Config) (Settings, error) {
 		racks:      topology.Load(r),
 		groups:     loadGroups(r),
 		live:       &live{},
+		proxy:      readProxy(r),
 		files:      depot.ReadSettings(r),
 		keptApps:   int(r.Int("yarn.resourcemanager.state-store.max-completed-applications", 100_000, 0, math.MaxInt32)),
 		listedApps: int(r.Int("yarn.resourcemanager.max-completed-applications", 1000, 0, math.MaxInt32)),

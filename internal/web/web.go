@@ -20,6 +20,8 @@ type Server struct {
 	daemon *manager.Daemon
 	http   *http.Server
 	done   chan struct{}
+
+	browser browser
 }
 
 // api answers one request from the manager that is active.
@@ -30,7 +32,7 @@ type api struct {
 
 // Start serves a manager on its web port until [Server.Close].
 func Start(d *manager.Daemon, log *slog.Logger) *Server {
-	s := &Server{daemon: d, done: make(chan struct{})}
+	s := &Server{daemon: d, done: make(chan struct{}), browser: startBrowser(d, log)}
 	s.http = &http.Server{
 		Handler:           s.guarded(),
 		ConnContext:       d.Gate().ConnContext,
@@ -54,6 +56,7 @@ func Start(d *manager.Daemon, log *slog.Logger) *Server {
 func (s *Server) Close() error {
 	err := s.http.Close()
 	<-s.done
+	s.browser.close()
 	if errors.Is(err, net.ErrClosed) {
 		return nil // the manager, which owns the port, closed it first
 	}
@@ -91,7 +94,7 @@ func (s *Server) routes() http.Handler {
 	route(http.MethodGet, root+"/apps", active(s, api.apps))
 	route(http.MethodGet, root+"/apps/{id}", active(s, api.app))
 	route(http.MethodPost, root+"/apps/new-application", active(s, api.newApplication))
-	mux.Handle("GET /{$}", http.RedirectHandler(root+"/apps", http.StatusFound))
+	s.mountPages(mux)
 	// A standby redirects even what it has no route for.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, pattern := mux.Handler(r); pattern == "" {

@@ -215,7 +215,8 @@ func (c *Core) FinishMaster(attemptID id.Attempt, farewell protocol.Farewell) er
 		return protocol.Refuse(protocol.ErrInvalid, "there is no final status %d", farewell.Outcome)
 	}
 	// A verdict is worth more than a link, so a bad link does not refuse it.
-	if farewell.TrackingURL != "" && len(farewell.TrackingURL) <= maxURLBytes {
+	// The registered one is about to lead nowhere.
+	if t.report().Endpoint.TrackingURL = ""; len(farewell.TrackingURL) <= maxURLBytes {
 		t.report().Endpoint.TrackingURL = farewell.TrackingURL
 	}
 	t.report().Diagnostics = protocol.Clip(farewell.Diagnostics, maxAttemptDiagnosticsBytes)
