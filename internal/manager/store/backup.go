@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -59,7 +60,7 @@ func CheckBackup(backup io.Reader) error {
 
 // Restore makes a store of one member from a backup. dir must hold no store.
 func Restore(dir string, backup io.ReadSeeker) error {
-	if err := CheckBackup(backup); err != nil {
+	if err := cmp.Or(checkOwner(dir), CheckBackup(backup)); err != nil {
 		return err
 	}
 	if _, err := backup.Seek(0, io.SeekStart); err != nil {
@@ -92,6 +93,8 @@ func Restore(dir string, backup io.ReadSeeker) error {
 func Recover(dir string) (err error) {
 	if _, err := os.Stat(filepath.Join(dir, formatFile)); err != nil {
 		return fmt.Errorf("there is no store to recover: %w", err)
+	} else if err := checkOwner(dir); err != nil {
+		return err
 	}
 	f, err := openFolder(dir)
 	if err != nil {
@@ -115,6 +118,18 @@ func Recover(dir string) (err error) {
 		}
 	}
 	return f.refound(cmp.Or(entry.AppendedAt, time.Now()))
+}
+
+// checkOwner keeps root from leaving files that the manager's own account could not use.
+func checkOwner(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil || os.Geteuid() != 0 {
+		return nil
+	}
+	if uid := info.Sys().(*syscall.Stat_t).Uid; uid != 0 {
+		return fmt.Errorf("%s belongs to uid %d, and what root writes there would shut its manager out: run this as that account", dir, uid)
+	}
+	return nil
 }
 
 // notesTable is the store's own. rewoundKey tells the next leader that the store was set back.

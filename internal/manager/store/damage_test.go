@@ -238,6 +238,19 @@ func TestOnlyAWholeBackupIsRestored(t *testing.T) {
 	}
 }
 
+func TestRootLeavesAnotherAccountsStoreAlone(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a folder away")
+	}
+	dir, _ := filled(t)
+	must(t, os.Chown(dir, 61234, 61234))
+	for how, err := range map[string]error{"recover": Recover(dir), "restore": Restore(dir, bytes.NewReader(nil))} {
+		if !strings.Contains(fmt.Sprint(err), "run this as that account") {
+			t.Errorf("%s: %v", how, err)
+		}
+	}
+}
+
 func TestAHeavyLogAsksForASnapshot(t *testing.T) {
 	tables, err := openTables(filepath.Join(t.TempDir(), tablesFile))
 	must(t, err)
