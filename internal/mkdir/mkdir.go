@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Open makes a folder that every account can reach. What exists already keeps its mode.
@@ -29,5 +30,10 @@ func all(dir string, mode fs.FileMode) error {
 	} else if err != nil {
 		return err
 	}
-	return os.Chmod(dir, mode)
+	// The folder above may be another's, who could have put a link in its place by now.
+	made, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(made.Chmod(mode), made.Close())
 }

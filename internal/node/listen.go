@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/node/shuffle"
 	"github.com/bobbin-cluster/bobbin/internal/port"
@@ -54,6 +55,7 @@ func (n *Node) listen(hasContainers bool) (l listeners, err error) {
 	if l.web, err = n.settings.listen(webAddressKey, n.settings.WebAddress, last.Web, false); err != nil {
 		return l, errors.Join(err, l.containers.Close())
 	}
+	l.web = access.Bound(l.web)
 	shuffleAddress := net.JoinHostPort(ownHost, strconv.Itoa(n.settings.Shuffle.Port))
 	if l.shuffle, err = n.settings.listen(shuffle.PortKey, shuffleAddress, last.Shuffle, false); err != nil {
 		return l, errors.Join(err, l.containers.Close(), l.web.Close())

@@ -127,18 +127,19 @@ func enable(path string) error {
 	if err != nil {
 		return err
 	}
-	draft := path + ".new"
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, bytes.Join([][]byte{text[:end], []byte(property), text[end:]}, nil), info.Mode().Perm()); err != nil {
+	draft, err := os.CreateTemp(filepath.Dir(path), "."+yarnSite+".*")
+	if err != nil {
 		return err
 	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(bytes.Join([][]byte{text[:end], []byte(property), text[end:]}, nil))
 	// Daemons of other accounts must go on reading it, whoever runs this and with whatever umask.
 	owner := info.Sys().(*syscall.Stat_t)
-	if os.Chown(draft, int(owner.Uid), int(owner.Gid)) != nil || os.Chmod(draft, info.Mode().Perm()) != nil {
+	if err := errors.Join(err, draft.Chown(int(owner.Uid), int(owner.Gid)), draft.Chmod(info.Mode().Perm()), draft.Sync(), draft.Close()); err != nil {
+		return errors.Join(byHand, err)
+	}
+	if changed := conf.New(); changed.AddFile(draft.Name()) != nil || !access.ReadSettings(changed.Reader()).Secured {
 		return byHand
 	}
-	if changed := conf.New(); changed.AddFile(draft) != nil || !access.ReadSettings(changed.Reader()).Secured {
-		return byHand
-	}
-	return os.Rename(draft, path)
+	return os.Rename(draft.Name(), path)
 }
