@@ -162,7 +162,7 @@ func TestRefusalsCannotPushChangesOutOfTheAuditLog(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "audit.log")
 		a, err := openAudit(path, quiet)
 		must(t, err)
-		defer a.close() //nolint:errcheck // nothing is buffered
+		defer a.close()
 		for range 1000 {
 			a.record(entry{User: "eve\n{\"user\":\"ada\"}", Action: "connect"}, deny("no"))
 		}

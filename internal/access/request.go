@@ -73,7 +73,8 @@ func appendFields(words []string, m protoreflect.Message) []string {
 		for _, v := range values {
 			if len(words) >= maxWords {
 				return words
-			} else if field.Message() != nil {
+			}
+			if field.Message() != nil {
 				words = appendFields(words, v.Message())
 			} else {
 				words = append(words, fmt.Sprintf("%s=%v", field.Name(), v))

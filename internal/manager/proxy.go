@@ -82,13 +82,14 @@ func readGateways(config *conf.Config, r *conf.Reader) gateways {
 		g.users.Everyone = slices.Contains(g.users.Users, "*") || slices.Contains(g.users.Groups, "*")
 		key, hosts := list(".hosts")
 		for _, host := range hosts {
-			if network, err := netip.ParsePrefix(host); err == nil {
+			switch network, err := netip.ParsePrefix(host); {
+			case err == nil:
 				g.networks = append(g.networks, network)
-			} else if host == "*" {
+			case host == "*":
 				g.anywhere = true
-			} else if conf.ValidHost(host) {
+			case conf.ValidHost(host):
 				g.hosts.names = append(g.hosts.names, host)
-			} else {
+			default:
 				r.Fail(key, "%q is not a host, an address, a range such as 192.0.2.0/24, or *", host)
 			}
 		}

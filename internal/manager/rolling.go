@@ -21,7 +21,7 @@ import (
 // readRollInterval returns the shortest of Hadoop's three, since the keys roll together.
 func readRollInterval(r *conf.Reader, heartbeat time.Duration) time.Duration {
 	const day = 24 * time.Hour
-	shortest := time.Duration(remote.Forever)
+	shortest := remote.Forever
 	for _, kind := range []string{"am-rm", "nm", "container"} {
 		key := "yarn.resourcemanager." + kind + "-tokens.master-key-rolling-interval-secs"
 		interval := r.Seconds(key, day)

@@ -69,7 +69,7 @@ func ParseInvitation(text string) (*Invitation, error) {
 	if err != nil || len(plain) == maxInvitationBytes || copy(i.secret[:], plain) < len(i.secret) {
 		return nil, damaged
 	}
-	for _, line := range strings.Fields(string(plain[len(i.secret):])) {
+	for line := range strings.FieldsSeq(string(plain[len(i.secret):])) {
 		key, value, _ := strings.Cut(line, "=")
 		key, keyErr := url.QueryUnescape(key)
 		value, valueErr := url.QueryUnescape(value)

@@ -122,12 +122,9 @@ func Recover(dir string) (err error) {
 
 // checkOwner keeps root from leaving files that the manager's own account could not use.
 func checkOwner(dir string) error {
-	info, err := os.Stat(dir)
-	if err != nil || os.Geteuid() != 0 {
-		return nil
-	}
-	if uid := info.Sys().(*syscall.Stat_t).Uid; uid != 0 {
-		return fmt.Errorf("%s belongs to uid %d, and what root writes there would shut its manager out: run this as that account", dir, uid)
+	var folder syscall.Stat_t
+	if os.Geteuid() == 0 && syscall.Stat(dir, &folder) == nil && folder.Uid != 0 {
+		return fmt.Errorf("%s belongs to uid %d, and what root writes there would shut its manager out: run this as that account", dir, folder.Uid)
 	}
 	return nil
 }
