@@ -35,7 +35,17 @@ func becomeShim() error {
 		}
 	}
 	deafen()
+	beKillable("/proc/self/oom_score_adj")
 	return nil
+}
+
+// beKillable gives up any protection from memory kills that the daemon was started
+// with. A container that inherited it would hang at its limit, and outlive all else on the machine.
+func beKillable(adjustmentFile string) {
+	var buf [16]byte
+	if text := proc.Read(adjustmentFile, buf[:0]); len(text) > 0 && text[0] == '-' {
+		_ = writeFile(adjustmentFile, "0") // anybody may raise their own
+	}
 }
 
 // deafen ignores the signals that a container might send its parent. It ignores
