@@ -21,7 +21,13 @@ func MakeRoot(dir string) error {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return ignoreExist(err)
 	}
-	return os.Chmod(dir, 0o755)
+	// Whoever owns the folder above may have put a link in its place by now.
+	made, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	defer made.Close()
+	return made.Chmod(0o755)
 }
 
 // CheckTrusted refuses a folder of a root node in which, or in place of which,
