@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -123,10 +124,10 @@ func (s *Store) load(running map[id.App]string) error {
 	return nil
 }
 
-// readState leaves into as it is if the file is missing or empty.
+// readState leaves into as it is if the file is missing, or a power cut has left it blank.
 func readState[T any](path string, into *T) error {
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.Trim(text, "\x00")) == 0 {
 		return nil
 	} else if err != nil {
 		return err
