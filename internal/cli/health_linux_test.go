@@ -91,7 +91,7 @@ func TestHealthWhenAnApplicationFillsEveryDisk(t *testing.T) {
 	for _, node := range regexp.MustCompile(`(\S+)\s+UNHEALTHY`).FindAllStringSubmatch(list.stdout, -1) {
 		w.until(`Health-Report : .*local is full: .*`+hog+` of user ada takes the most: [\d.]+ MiB`, "node", "-status", node[1]).shows("Node-State : UNHEALTHY")
 	}
-	w.until("expired", "logs", "-applicationId", old)
+	w.bobbin("logs", "-applicationId", old).exits(0) // which are too small to have made room
 	if left := cached(); len(left) > 0 {
 		t.Errorf("%q was not evicted", left)
 	}

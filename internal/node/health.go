@@ -36,7 +36,8 @@ func (n *Node) watchHealth() {
 // checked may come before the node has begun, so it starts none of the core's effects.
 func (n *Node) checked(s health.Status) {
 	n.layout.SetUsable(s.Local, s.Logs)
-	n.logs.Use(without(n.layout.Logs, s.Hung))
+	n.layout.SetHung(s.Hung)
+	n.logs.Use(n.layout.Answering().Logs)
 	n.mu.Lock()
 	before := n.health.told
 	n.health.told = s
@@ -51,20 +52,11 @@ func (n *Node) checked(s health.Status) {
 	}
 }
 
-func without(dirs, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return slices.Contains(others, dir) })
-}
-
-func (n *Node) answering(dirs []string) []string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return without(dirs, n.health.told.Hung)
-}
-
 // beside returns those of the node's folders that are on the same disk as one.
 func (n *Node) beside(dir string) disk.Layout {
 	elsewhere := func(other string) bool { return !health.SameDisk(dir, other) }
-	return disk.Layout{Local: slices.DeleteFunc(n.answering(n.layout.Local), elsewhere), Logs: slices.DeleteFunc(n.answering(n.layout.Logs), elsewhere)}
+	all := n.layout.Answering()
+	return disk.Layout{Local: slices.DeleteFunc(all.Local, elsewhere), Logs: slices.DeleteFunc(all.Logs, elsewhere)}
 }
 
 // relieve gives up what can be fetched again before what cannot.
@@ -73,7 +65,7 @@ func (n *Node) relieve(dir string, enough func() bool) {
 	if len(there.Local) > 0 {
 		n.evictFiles()
 	}
-	n.logs.Relieve(there.Logs, enough)
+	n.logs.Relieve(there.Logs, health.Shortfall(dir, n.settings.Health.Recovered), enough)
 }
 
 // blame names the running application that takes the most of a folder's disk.
@@ -81,8 +73,11 @@ func (n *Node) blame(dir string) string {
 	there := n.beside(dir)
 	var worst health.Usage
 	var name string
-	for app, user := range maps.Collect(disk.Layout{Local: n.answering(n.layout.Local)}.Apps()) {
+	for app, user := range maps.Collect(n.layout.Answering().Apps()) {
 		var usage health.Usage
+		for _, home := range n.files.Own(app, there.Local) {
+			usage.Measure(home)
+		}
 		for _, path := range there.AppDirs(user, app) {
 			usage.Measure(path)
 		}

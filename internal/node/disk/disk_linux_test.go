@@ -25,11 +25,11 @@ func TestRemovalUnlocksFoldersAndFollowsNoLink(t *testing.T) {
 		os.Mkdir(kept, 0o500), os.MkdirAll(work+"/a/b", 0o700), os.Symlink(kept, work+"/a/b/link"),
 		os.Chmod(work+"/a/b", 0o500), os.Chmod(work+"/a", 0), os.Chmod(work, 0), os.Chmod(app, 0),
 	))
-	nodetest.Must(t, layout.RemoveContainer("ada", container))
+	nodetest.Must(t, RemoveWorkDir(work))
 	nodetest.Must(t, os.Remove(app)) // it is empty
 
 	nodetest.Must(t, os.Symlink(outside, app))
-	if layout.RemoveContainer("ada", container) == nil {
+	if RemoveWorkDir(work) == nil {
 		t.Error("a link in place of the application's folder was followed")
 	}
 	nodetest.Must(t, layout.RemoveApp("ada", container.App()))
@@ -80,5 +80,17 @@ func TestUsersFoldersArePrivateAndCannotBeSwapped(t *testing.T) {
 			return errors.Join(os.MkdirAll(dir+"/a/b", 0o700), os.Chmod(dir+"/a", 0), os.Chmod(dir, 0))
 		}))
 		nodetest.Must(t, RemoveOwned(dir))
+	}
+}
+
+func TestAFolderThatHangsIsLeftAlone(t *testing.T) {
+	layout := NewLayout([]string{t.TempDir(), t.TempDir()}, nil)
+	nodetest.Must(t, layout.MakeApp("ada", container.App(), nil))
+	dirs := layout.AppDirs("ada", container.App())
+	layout.SetHung(layout.Local[:1])
+	nodetest.Must(t, layout.RemoveApp("ada", container.App()))
+	_, hung := os.Stat(dirs[0])
+	if _, sound := os.Stat(dirs[1]); hung != nil || sound == nil {
+		t.Errorf("on the disk that hangs: %v; on the other: %v", hung, sound)
 	}
 }

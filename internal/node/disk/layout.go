@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -24,7 +25,13 @@ import (
 type Layout struct {
 	Local, Logs []string // absolute, and at least one of each
 
-	usable *atomic.Pointer[Layout] // shared by all copies
+	state *folderState // shared by all copies
+}
+
+// folderState is what the health checks have found.
+type folderState struct {
+	usable atomic.Pointer[Layout]
+	hung   atomic.Pointer[[]string]
 }
 
 // ErrNoFolder says that a new container has nowhere to go.
@@ -32,20 +39,39 @@ var ErrNoFolder = errors.New("all of its local folders, or all of its log folder
 
 // NewLayout returns a layout whose folders can be taken out of use.
 func NewLayout(local, logs []string) Layout {
-	l := Layout{Local: local, Logs: logs, usable: new(atomic.Pointer[Layout])}
+	l := Layout{Local: local, Logs: logs, state: new(folderState)}
+	l.SetHung(nil)
 	l.SetUsable(local, logs)
 	return l
 }
 
 // SetUsable says which folders take new containers from now on. Lookups and
-// removal go on to use all. The layout must come from [NewLayout].
-func (l Layout) SetUsable(local, logs []string) { l.usable.Store(&Layout{Local: local, Logs: logs}) }
+// removal go on to use the others too. The layout must come from [NewLayout].
+func (l Layout) SetUsable(local, logs []string) {
+	l.state.usable.Store(&Layout{Local: local, Logs: logs})
+}
+
+// SetHung says which folders do not answer, and so would stop whoever touched
+// them. The layout must come from [NewLayout].
+func (l Layout) SetHung(dirs []string) { l.state.hung.Store(&dirs) }
+
+// Answering returns the folders that may be touched now, as a layout that never changes.
+func (l Layout) Answering() Layout {
+	if l.state == nil {
+		return l
+	}
+	hung := *l.state.hung.Load()
+	without := func(dirs []string) []string {
+		return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return slices.Contains(hung, dir) })
+	}
+	return Layout{Local: without(l.Local), Logs: without(l.Logs)}
+}
 
 // Usable returns the folders that take new containers now, as a layout that
 // never changes, or else [ErrNoFolder].
 func (l Layout) Usable() (Layout, error) {
-	if l.usable != nil {
-		l = *l.usable.Load()
+	if l.state != nil {
+		l = *l.state.usable.Load()
 	}
 	if len(l.Local) == 0 || len(l.Logs) == 0 {
 		return l, ErrNoFolder

@@ -12,19 +12,30 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/account"
 )
 
-// RemoveContainer removes a container's working folder.
+// RemoveContainer removes a container's working folder from whichever disk that answers has it.
 func (l Layout) RemoveContainer(user string, container id.Container) error {
 	var errs []error
-	for _, app := range l.AppDirs(user, container.App()) {
-		errs = append(errs, asOwnerOf(app, func() error { return RemoveIn(app, container.String()) }))
+	for _, app := range l.Answering().AppDirs(user, container.App()) {
+		errs = append(errs, RemoveWorkDir(filepath.Join(app, container.String())))
 	}
 	return errors.Join(errs...)
 }
 
-// RemoveApp removes an application's folders, but not its logs.
+// RemoveWorkDir removes a container's working folder, which is "" if it got none.
+// It looks at no other disk, so one that hangs holds up only its own containers.
+func RemoveWorkDir(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	app := filepath.Dir(dir)
+	return asOwnerOf(app, func() error { return RemoveIn(app, filepath.Base(dir)) })
+}
+
+// RemoveApp removes an application's folders, but not its logs. One on a disk that
+// hangs is left for the next daemon.
 func (l Layout) RemoveApp(user string, app id.App) error {
 	var errs []error
-	for _, dir := range l.AppDirs(user, app) {
+	for _, dir := range l.Answering().AppDirs(user, app) {
 		errs = append(errs, RemoveOwned(dir))
 	}
 	return errors.Join(errs...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -54,9 +55,7 @@ func inspect(dir string, limits Limits) error {
 	if wrote != nil && !errors.Is(wrote, syscall.ENOSPC) && !errors.Is(wrote, syscall.EDQUOT) {
 		return fmt.Errorf("%s has failed: %w", dir, wrote)
 	}
-	blockBytes := int64(stat.Bsize) //nolint:unconvert // it is narrower on other systems
-	room := space{usedBytes: int64(stat.Blocks-stat.Bfree) * blockBytes, freeBytes: int64(stat.Bavail) * blockBytes}
-	switch reason := limits.judge(room); {
+	switch reason := limits.judge(spaceOf(&stat)); {
 	case reason != "":
 		return fmt.Errorf("%s %w: %s", dir, ErrFull, reason)
 	case wrote != nil:
@@ -79,6 +78,29 @@ func tryWriting(dir string) error {
 
 // space is as df counts it, without the blocks that are reserved for root.
 type space struct{ usedBytes, freeBytes int64 }
+
+func spaceOf(stat *syscall.Statfs_t) space {
+	blockBytes := int64(stat.Bsize) //nolint:unconvert // it is narrower on other systems
+	return space{usedBytes: int64(stat.Blocks-stat.Bfree) * blockBytes, freeBytes: int64(stat.Bavail) * blockBytes}
+}
+
+// Shortfall returns how much must be freed for a folder's disk to keep the limits.
+// It is 0 where that is unknown, as for a quota.
+func Shortfall(dir string, limits Limits) (neededBytes int64) {
+	var stat syscall.Statfs_t
+	if syscall.Statfs(dir, &stat) != nil {
+		return 0
+	}
+	return limits.shortfall(spaceOf(&stat))
+}
+
+func (l Limits) shortfall(s space) (neededBytes int64) {
+	wantedBytes := int64(math.Ceil(float64(s.usedBytes+s.freeBytes) * l.MinFreePercent / 100))
+	if l.AmpleMB > 0 {
+		wantedBytes = min(wantedBytes, l.AmpleMB<<20)
+	}
+	return max(max(wantedBytes, l.MinFreeMB<<20)-s.freeBytes, 0)
+}
 
 // judge returns the limit that is broken, if any.
 func (l Limits) judge(s space) string {

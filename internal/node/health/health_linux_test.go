@@ -51,6 +51,13 @@ func TestLimits(t *testing.T) {
 		if full, stays := s.Full.judge(room), s.Recovered.judge(room); (full != "") != c.full || (stays != "") != c.staysFull {
 			t.Errorf("%+v: %q, and %q", c, full, stays)
 		}
+		needed := s.Recovered.shortfall(room)
+		fullAfter := func(freed int64) bool {
+			return s.Recovered.judge(space{room.usedBytes - freed, room.freeBytes + freed}) != ""
+		}
+		if fullAfter(needed) || needed > 0 && !fullAfter(needed-1) {
+			t.Errorf("%+v is said to need %d bytes", c, needed)
+		}
 	}
 }
 

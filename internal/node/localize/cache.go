@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -185,7 +184,7 @@ func (c *Cache) await(ctx context.Context, container id.Container, a *app, k key
 // intact reports whether an entry is on a usable disk, and nobody has cleared that.
 func (c *Cache) intact(e *entry) bool {
 	usable, _ := c.config.Layout.Usable()
-	if !slices.ContainsFunc(usable.Local, func(local string) bool { return within(local, e.home) }) {
+	if !withinAny(usable.Local, e.home) {
 		return false
 	}
 	_, err := os.Lstat(e.path())

@@ -279,6 +279,30 @@ func TestALostOrUnusableCopyIsFetchedAgain(t *testing.T) {
 	}
 }
 
+func TestADiskThatHangsIsNotTouchedForAContainerElsewhere(t *testing.T) {
+	r := newRig(t, 10)
+	file, layout := r.file("a", protocol.Public), r.config.Layout
+	layout.SetUsable(layout.Local[:1], layout.Logs)
+	first := r.use("ann", 1, file)
+	layout.SetUsable(layout.Local[1:], layout.Logs)
+	layout.SetHung(layout.Local[:1])
+	if second := r.use("ann", 1, file); second == first {
+		t.Error("it was given the copy on that disk")
+	}
+	nodetest.Read(t, first)
+}
+
+func TestAnApplicationsOwnFilesCanBeMeasured(t *testing.T) {
+	r := newRig(t, 10)
+	holder := r.container("ann", 1)
+	own := r.hold(holder, r.file("own", protocol.Application))
+	r.hold(holder, r.file("shared", protocol.Private))
+	app := holder.ID.App()
+	if got := r.Own(app, r.config.Layout.Local); len(got) != 1 || got[0] != filepath.Dir(own) || r.Own(app, []string{"/elsewhere"}) != nil {
+		t.Errorf("got %q for %s", got, own)
+	}
+}
+
 func TestRestart(t *testing.T) {
 	r := newRig(t, 10)
 	held, idle, own := r.file("held", protocol.Private), r.file("idle", protocol.Public), r.file("own", protocol.Application)

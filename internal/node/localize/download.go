@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,10 @@ const (
 var entriesDirs = []string{entriesDir, "usercache/*/" + entriesDir, "usercache/*/" + appEntriesDir}
 
 func within(dir, path string) bool { return strings.HasPrefix(path, dir+"/") }
+
+func withinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
+}
 
 // begin starts a download that belongs to no one container. The caller holds c.mu.
 func (c *Cache) begin(a *app, k key, order Order) *entry {

@@ -82,6 +82,20 @@ func (c *Cache) trim(budgetBytes int64) {
 // Evict removes every PUBLIC and PRIVATE file that no container uses, and returns the room that they took.
 func (c *Cache) Evict() (freedBytes int64) { return c.update(func() { c.trim(0) }) }
 
+// Own returns the folders of the files that are an application's alone, within some of the local folders.
+func (c *Cache) Own(which id.App, locals []string) (homes []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if a := c.apps[which]; a != nil {
+		for _, e := range a.own {
+			if e.ready && withinAny(locals, e.home) {
+				homes = append(homes, e.home)
+			}
+		}
+	}
+	return homes
+}
+
 // noteUse promotes an entry when a second application uses it. The caller is one of its users.
 func (c *Cache) noteUse(e *entry, app id.App) {
 	c.mu.Lock()
@@ -97,7 +111,11 @@ func (c *Cache) noteUse(e *entry, app id.App) {
 }
 
 // remove takes the record first, so that a crash leaves only what the next start sweeps.
+// An entry on a disk that hangs is left for that start too, since the caller may be a container that is elsewhere.
 func (c *Cache) remove(home string) {
+	if !withinAny(c.config.Layout.Answering().Local, home) {
+		return
+	}
 	err := os.Remove(home + recordSuffix)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		err = disk.RemoveIn(filepath.Dir(home), filepath.Base(home))

@@ -133,4 +133,6 @@ func TestAnotherUsersFileIsNeitherReadNorCut(t *testing.T) {
 	}
 }
 
-func TestAsOrdinaryUser(t *testing.T) { nodetest.AsOrdinaryUser(t, "CapIsNotEscaped|CapThins|Retention|UploadsRoll") }
+func TestAsOrdinaryUser(t *testing.T) {
+	nodetest.AsOrdinaryUser(t, "CapIsNotEscaped|CapThins|Retention|UploadsRoll")
+}

@@ -13,7 +13,8 @@ import (
 )
 
 // Relieve removes the logs that nobody waits for from some folders, the oldest first, until enough says so.
-func (s *Store) Relieve(dirs []string, enough func() bool) {
+// If all of them together come to less than is needed, they would be lost in vain, and stay.
+func (s *Store) Relieve(dirs []string, neededBytes int64, enough func() bool) {
 	s.removing.Lock()
 	defer s.removing.Unlock()
 	there := map[string]bool{}
@@ -22,7 +23,21 @@ func (s *Store) Relieve(dirs []string, enough func() bool) {
 			there[name] = true
 		}
 	}
-	s.removeApps(func(a *app) bool { return s.spare(a, time.Now()) && there[a.id.String()] }, enough)
+	mayGo := func(a *app) bool { return s.spare(a, time.Now()) && there[a.id.String()] }
+	if s.settledBytes(mayGo) >= neededBytes {
+		s.removeApps(mayGo, enough)
+	}
+}
+
+func (s *Store) settledBytes(counts func(*app) bool) (sum int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range s.apps {
+		if counts(a) {
+			sum += a.SettledBytes
+		}
+	}
+	return sum
 }
 
 // removeApps removes the logs of those that may go, in the order of their ends.

@@ -101,10 +101,13 @@ func TestRelieveStopsWhenItHasEnough(t *testing.T) {
 			s.EndApp(c.App())
 		}
 	}
-	if s.Relieve(s.config.Dirs[:1], func() bool { return !s.holds(older) }); s.holds(older) || !s.holds(newer) {
+	if s.Relieve(s.config.Dirs[:1], 1<<20, func() bool { return false }); !s.holds(older) {
+		t.Error("logs went although they could not make enough room")
+	}
+	if s.Relieve(s.config.Dirs[:1], 1<<10, func() bool { return !s.holds(older) }); s.holds(older) || !s.holds(newer) {
 		t.Error("the wrong logs went first")
 	}
-	if s.Relieve(s.config.Dirs[:1], func() bool { return false }); s.holds(newer) || !s.holds(running) || !s.holds(otherDisk) {
+	if s.Relieve(s.config.Dirs[:1], 0, func() bool { return false }); s.holds(newer) || !s.holds(running) || !s.holds(otherDisk) {
 		t.Error("the wrong logs went in the end")
 	}
 }

@@ -38,9 +38,9 @@ func (o outputs) index(attempt string) ([]shuffle.Segment, error) {
 
 // open looks in each local folder, since Hadoop's maps choose one for each file.
 func (o outputs) open(attempt, name string) (f *os.File, sizeBytes int64, err error) {
-	cause := fs.ErrNotExist
-	for i, dir := range o.layout.AppDirs(o.user, o.app) {
-		root := o.layout.Local[i]
+	cause, layout := fs.ErrNotExist, o.layout.Answering()
+	for i, dir := range layout.AppDirs(o.user, o.app) {
+		root := layout.Local[i]
 		path, err := filepath.Rel(root, filepath.Join(shuffle.OutputDir(dir, attempt), name))
 		if err == nil {
 			f, sizeBytes, err = openOwned(dir, root, path)
