@@ -25,9 +25,14 @@ func asDaemon(cmd *cobra.Command, serve func(daemonStart) error) *cobra.Command 
 	var d daemonStart
 	cmd.Long += "\n\nIt reads --conf, else $YARN_CONF_DIR, else $HADOOP_CONF_DIR, and logs to standard error."
 	cmd.Flags().BoolVar(&d.insecure, "insecure", false, "take every caller's word, and allow listening beyond loopback: anyone who can connect can run anything")
+	readLogFlags := addLogFlags(cmd)
 	cmd.Args = exactArgs(0)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		d.ctx, d.config, d.log = untilSignal(cmd.Context()), conf.New(), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		logging, err := readLogFlags()
+		if err != nil {
+			return err
+		}
+		d.ctx, d.config, d.log = untilSignal(cmd.Context()), conf.New(), logging.To(cmd.ErrOrStderr())
 		if dir := remote.NamedConfDir(confDir(cmd)); dir == "" {
 			d.log.Warn("no configuration folder is named, so every key has its default")
 		} else if d.config, err = loadAbsolute(dir); err != nil {

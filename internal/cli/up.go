@@ -17,7 +17,10 @@ const (
 )
 
 func newUp() *cobra.Command {
-	var options local.Options
+	var (
+		options      local.Options
+		readLogFlags func() (local.Logging, error)
+	)
 	options.Node.MemoryMB = defaultNodeMemoryMB
 	cmd := &cobra.Command{
 		Use:   "up",
@@ -35,6 +38,9 @@ Started again on the same --dir, the cluster takes the same ports and recovers.`
 					return usageErrorf(cmd, "--%s must be at least 1", name)
 				}
 			}
+			if options.Logging, err = readLogFlags(); err != nil {
+				return err
+			}
 			if options.ConfDir = confDir(cmd); options.Dir == "" {
 				if options.Dir, err = folder.Default(); err != nil {
 					return err
@@ -43,6 +49,7 @@ Started again on the same --dir, the cluster takes the same ports and recovers.`
 			return up(cmd, options)
 		},
 	}
+	readLogFlags = addLogFlags(cmd)
 	f := cmd.Flags()
 	f.StringVar((*string)(&options.Dir), "dir", "", "`folder` for everything the cluster keeps (default ~/.local/state/bobbin)")
 	f.IntVar(&options.Nodes, "nodes", 0, "number of nodes (default 1, or as many as the folder had)")

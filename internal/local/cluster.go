@@ -38,6 +38,7 @@ type Options struct {
 	Node        client.Resources
 	Scheduler   string // fifo, capacity or fair; empty leaves it to the user's files
 	RandomPorts bool
+	Logging     Logging
 }
 
 // Cluster is a running manager, its nodes and a history server.
@@ -80,7 +81,7 @@ func (c *Cluster) start(ctx context.Context) error {
 		return err
 	}
 	c.files = append(c.files, log)
-	if err := c.startDaemons(slog.New(slog.NewTextHandler(log, nil))); err != nil {
+	if err := c.startDaemons(c.Logging.To(log)); err != nil {
 		return err
 	}
 	return c.awaitNodes(ctx)

@@ -22,7 +22,13 @@ import (
 // startMaster has a node start a master, through the same protocol as masters use
 // for their own containers.
 func (m *Manager) startMaster(order core.StartMaster) {
+	if order.Grant.ID.Attempt.Seq == 1 {
+		m.timings.MasterWait.Observe(order.Grant.Created.Sub(order.Submitted))
+	}
 	err := m.launch(order)
+	if err == nil {
+		m.timings.MasterLaunch.Since(order.Grant.Created)
+	}
 	m.tell(func(c *core.Core) {
 		if err == nil {
 			c.MasterStarted(order.Grant.ID)

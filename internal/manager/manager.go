@@ -41,12 +41,14 @@ type Manager struct {
 	refreshing sync.Mutex // keeps the stored queues the same as those in force
 	issuing    sync.Mutex // orders changes to users' tokens
 	renewals   renewals
+	timings    Timings
 	submitting [64]sync.Mutex // by application id; see submit
 
 	// mu makes each step of the core atomic, and guards the rest. Nothing slow
 	// happens under it: messages are decoded before, and signed and encoded after.
 	mu          sync.Mutex
 	core        *core.Core
+	steps       uint64
 	alarm       *time.Timer
 	alarmAt     time.Time
 	unsaved     *commit
@@ -67,7 +69,11 @@ func beginReign(settings Settings, gate *access.Gate, term *store.Term, log *slo
 	m.ledger = ledger.New(term, m.codec, settings.keptApps, log)
 	m.ctx, m.stop = context.WithCancelCause(term.Context())
 	m.background.Go(m.saveUntilClosed)
-	if err := m.recover(); err != nil {
+	err := m.recover()
+	if err == nil {
+		err = m.catchUp()
+	}
+	if err != nil {
 		m.end()
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -76,20 +75,11 @@ func (m *Manager) submitApplication(ctx context.Context, caller ipc.Caller, req 
 	if err != nil {
 		return nil, err
 	}
-	if _, err := token.ParseCredentials(s.Master.Credentials); err != nil {
-		return nil, protocol.Refuse(protocol.ErrInvalid, "the tokens for the application's master: %v", err)
-	}
-	user, err := m.userOf(caller)
-	if err != nil {
-		return nil, err
-	}
-	return &yarnpb.SubmitApplicationResponse{}, m.submit(ctx, user, s)
+	return &yarnpb.SubmitApplicationResponse{}, m.Submit(ctx, caller, s)
 }
 
 func (m *Manager) forceKillApplication(ctx context.Context, caller ipc.Caller, req *yarnpb.KillApplicationRequest) (*yarnpb.KillApplicationResponse, error) {
-	app := wire.DecodeApp(req.GetApplicationId())
-	err := m.as(ctx, caller, func(c *core.Core, user scheduler.User) error { return c.Kill(user, app, req.GetDiagnostics()) })
-	return &yarnpb.KillApplicationResponse{IsKillCompleted: new(true)}, m.ifRetired(app, err, nil)
+	return &yarnpb.KillApplicationResponse{IsKillCompleted: new(true)}, m.Kill(ctx, caller, wire.DecodeApp(req.GetApplicationId()), req.GetDiagnostics())
 }
 
 func (m *Manager) failApplicationAttempt(ctx context.Context, caller ipc.Caller, req *yarnpb.FailApplicationAttemptRequest) (*yarnpb.FailApplicationAttemptResponse, error) {
@@ -99,18 +89,12 @@ func (m *Manager) failApplicationAttempt(ctx context.Context, caller ipc.Caller,
 }
 
 func (m *Manager) moveApplicationAcrossQueues(ctx context.Context, caller ipc.Caller, req *yarnpb.MoveApplicationAcrossQueuesRequest) (*yarnpb.MoveApplicationAcrossQueuesResponse, error) {
-	app := wire.DecodeApp(req.GetApplicationId())
-	err := m.as(ctx, caller, func(c *core.Core, user scheduler.User) error { return c.Move(user, app, req.GetTargetQueue()) })
-	return &yarnpb.MoveApplicationAcrossQueuesResponse{}, m.ifRetired(app, err, core.AlreadyEnded(app))
+	return &yarnpb.MoveApplicationAcrossQueuesResponse{}, m.Move(ctx, caller, wire.DecodeApp(req.GetApplicationId()), req.GetTargetQueue())
 }
 
 func (m *Manager) updateApplicationPriority(ctx context.Context, caller ipc.Caller, req *yarnpb.UpdateApplicationPriorityRequest) (*yarnpb.UpdateApplicationPriorityResponse, error) {
-	app, priority := wire.DecodeApp(req.GetApplicationId()), req.GetApplicationPriority().GetPriority()
-	err := m.as(ctx, caller, func(c *core.Core, user scheduler.User) (err error) {
-		priority, err = c.SetPriority(user, app, priority)
-		return err
-	})
-	return &yarnpb.UpdateApplicationPriorityResponse{ApplicationPriority: wire.EncodePriority(priority)}, m.ifRetired(app, err, core.AlreadyEnded(app))
+	priority, err := m.SetPriority(ctx, caller, wire.DecodeApp(req.GetApplicationId()), req.GetApplicationPriority().GetPriority())
+	return &yarnpb.UpdateApplicationPriorityResponse{ApplicationPriority: wire.EncodePriority(priority)}, err
 }
 
 func (m *Manager) updateApplicationTimeouts(ctx context.Context, caller ipc.Caller, req *yarnpb.UpdateApplicationTimeoutsRequest) (*yarnpb.UpdateApplicationTimeoutsResponse, error) {
@@ -122,16 +106,11 @@ func (m *Manager) updateApplicationTimeouts(ctx context.Context, caller ipc.Call
 	if err != nil {
 		return nil, protocol.Refuse(protocol.ErrInvalid, "the end of the lifetime must be written like %s", wire.TimeLayout)
 	}
-	err = m.as(ctx, caller, func(c *core.Core, user scheduler.User) (err error) {
-		at, err = c.SetExpiry(user, app, at)
-		return err
-	})
+	at, err = m.SetExpiry(ctx, caller, app, at)
 	timeouts[0].ExpireTime = new(at.Format(wire.TimeLayout))
-	return &yarnpb.UpdateApplicationTimeoutsResponse{ApplicationTimeouts: timeouts}, m.ifRetired(app, err, core.AlreadyEnded(app))
+	return &yarnpb.UpdateApplicationTimeoutsResponse{ApplicationTimeouts: timeouts}, err
 }
 
 func (m *Manager) signalToContainer(ctx context.Context, caller ipc.Caller, req *yarnpb.SignalContainerRequest) (*yarnpb.SignalContainerResponse, error) {
-	signal := wire.DecodeSignal(req)
-	err := m.as(ctx, caller, func(c *core.Core, user scheduler.User) error { return c.Signal(user, signal) })
-	return &yarnpb.SignalContainerResponse{}, m.ifRetired(signal.ID.App(), err, core.UnknownContainer(signal.ID))
+	return &yarnpb.SignalContainerResponse{}, m.Signal(ctx, caller, wire.DecodeSignal(req))
 }

@@ -32,7 +32,8 @@ func (m *Manager) step(input func(*core.Core) error) (saving *commit, err error)
 			saving, err = nil, m.abdicate(cause)
 		}
 	}()
-	m.core.Advance(time.Now())
+	now := time.Now()
+	m.core.Advance(now)
 	err = input(m.core)
 	for _, effect := range m.core.Drain() {
 		switch e := effect.(type) {
@@ -51,6 +52,9 @@ func (m *Manager) step(input func(*core.Core) error) (saving *commit, err error)
 		}
 	}
 	m.setAlarm(m.core.NextWake())
+	if m.steps++; m.steps%stepsPerSample == 0 {
+		m.timings.Step.Since(now)
+	}
 	return saving, err
 }
 

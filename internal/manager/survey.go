@@ -4,6 +4,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
@@ -27,16 +28,17 @@ func (m *Manager) Labels() (core.Labels, error) {
 
 // Queues is the queue tree at one moment.
 type Queues struct {
-	Policy  scheduler.Policy
-	Root    scheduler.QueueInfo
-	Tallies map[string]core.Tally // by path
+	Policy        scheduler.Policy
+	Root          scheduler.QueueInfo
+	Tallies       map[string]core.Tally // by path
+	MinAllocation resource.Vector
 }
 
 // Queues describes every queue.
 func (m *Manager) Queues() (Queues, error) {
 	return ask(m, func(c *core.Core) Queues {
 		root, _ := c.Queue("root")
-		return Queues{c.Policy(), root, c.Tallies()}
+		return Queues{c.Policy(), root, c.Tallies(), c.MinAllocation()}
 	})
 }
 

@@ -1,14 +1,9 @@
 package node
 
 import (
-	"log/slog"
-	"net/http"
-	"time"
-
 	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
-	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 )
 
@@ -26,22 +21,5 @@ func (n *Node) connect() {
 		},
 		Guard: n.gate.Viewers(users), Shared: true, MaxRequestBytes: access.MaxRequestBytes, Log: n.log,
 	})
-
-	site := access.Site{
-		Authority: users,
-		Viewed: func(r *http.Request) id.App {
-			container, _ := id.ParseContainer(r.PathValue("container")) // the handler refuses what is none
-			return container.App()
-		},
-		Refuse: func(w http.ResponseWriter, _ *http.Request, status int, err error) {
-			http.Error(w, err.Error(), status)
-		},
-	}
-	mux := http.NewServeMux()
-	mux.Handle("/node/containerlogs/{container}/", n.gate.Protect(site, n.logs.Handler()))
-	n.web = &http.Server{
-		Handler: mux, ConnContext: n.gate.ConnContext,
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(n.log.Handler(), slog.LevelDebug),
-	}
+	n.web = n.newWebServer(users)
 }

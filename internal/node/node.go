@@ -65,6 +65,7 @@ type Node struct {
 	manager  *ipc.Client
 	server   *ipc.Server
 	web      *http.Server
+	tally    tally
 
 	nodeKeys, containerKeys token.Keyring
 

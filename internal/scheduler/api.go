@@ -132,6 +132,8 @@ type QueueInfo struct {
 	DefaultLifetime, MaxLifetime      time.Duration
 	MaxAllocation                     resource.Vector
 
+	Config QueueConfig // with what it inherits, and without its children; not to be changed
+
 	Users    []UserInfo // of a leaf, by name
 	Children []QueueInfo
 }
@@ -146,6 +148,7 @@ type QueueUsage struct {
 	FairShare, SteadyShare  resource.Vector
 	Used, Pending, Reserved resource.Vector
 	AMUsed, AMLimit         resource.Vector
+	AMShare                 float64 // the setting behind AMLimit
 
 	Containers, PendingContainers, ReservedContainers int
 
@@ -161,5 +164,6 @@ type UserInfo struct {
 	Name                         string
 	Weight                       float64
 	Used, Limit, AMUsed, AMLimit resource.Vector
+	Pending, Reserved            resource.Vector
 	ActiveApps, PendingApps      int
 }

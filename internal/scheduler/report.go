@@ -81,6 +81,9 @@ func (s *Scheduler) Queue(name string) (QueueInfo, bool) {
 	return s.describe(q, steadyShares{}), true
 }
 
+// Partitions returns a queue's usage in each partition, the default one first.
+func (q QueueInfo) Partitions() []QueueUsage { return append([]QueueUsage{q.QueueUsage}, q.ByLabel...) }
+
 // steadyShares remembers, for one report, the shares that queues would have if all were busy.
 type steadyShares map[*account]resource.Vector
 
@@ -106,6 +109,8 @@ func (s *Scheduler) describe(q *queue, steady steadyShares) QueueInfo {
 		UserLimitPercent: valueOr(q.UserLimitPercent, 100), UserLimitFactor: valueOr(q.UserLimitFactor, 1),
 		DefaultPriority: q.DefaultPriority, DefaultLifetime: bounded(0, q.DefaultLifetime, q.MaxLifetime), MaxLifetime: max(q.MaxLifetime, 0),
 	}
+	info.Config = q.QueueConfig
+	info.Config.Children = nil
 	info.MaxApps, info.MaxUserApps = s.maxApps(q)
 	if q.limit == math.MaxInt {
 		info.MaxRunning = -1
@@ -143,7 +148,7 @@ func (s *Scheduler) usage(a *account, steady steadyShares) QueueUsage {
 		Capacity: 1, MaxCapacity: 1,
 	}
 	if a.queue.leaf {
-		u.AMLimit = s.amLimit(a).Min(a.max)
+		u.AMLimit, u.AMShare = s.amLimit(a).Min(a.max), s.amShare(a)
 	}
 	fraction := func(a *account) float64 {
 		if s.cfg.Policy == Fair {
@@ -164,7 +169,7 @@ func (s *Scheduler) describeUser(t *tenant, contenders int) UserInfo {
 	info := UserInfo{
 		Name: t.name, Weight: t.weight, Used: t.books[used].sum, Limit: t.account.max,
 		AMUsed: t.books[masters].sum, AMLimit: s.userAMLimit(t, contenders).Min(s.amLimit(t.account)).Min(t.account.max),
-		ActiveApps: t.admitted, PendingApps: t.live - t.admitted,
+		Pending: t.books[pending].sum, Reserved: t.books[held].sum, ActiveApps: t.admitted, PendingApps: t.live - t.admitted,
 	}
 	if s.cfg.Policy == Capacity {
 		info.Limit, _ = s.userLimit(t, &nothing)

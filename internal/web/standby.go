@@ -41,3 +41,13 @@ func (s *Server) isActive(w http.ResponseWriter, _ *http.Request) {
 	}
 	fmt.Fprintln(w, "I am Active!")
 }
+
+// healthy holds for a standby too.
+func (s *Server) healthy() bool { return s.daemon.Err() == nil && !s.daemon.StoreStatus().Faulty }
+
+// ready reports whether a request would be answered, or sent to a manager that would answer it.
+func (s *Server) ready() bool {
+	_, err := s.daemon.Active()
+	_, known := s.daemon.Leader()
+	return s.healthy() && (err == nil || known)
+}

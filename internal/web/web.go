@@ -1,9 +1,8 @@
-// Package web serves the manager over HTTP: YARN's REST API, with Hadoop's paths,
-// field names and error bodies.
+// Package web serves the manager over HTTP. It holds the guard and the metrics, and
+// mounts the REST API and the pages.
 package web
 
 import (
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"net"
@@ -13,6 +12,9 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/manager"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/web/clusterapi"
+	"github.com/bobbin-cluster/bobbin/internal/web/monitor"
+	"github.com/bobbin-cluster/bobbin/internal/web/rest"
 )
 
 // Server is a running web server.
@@ -22,12 +24,6 @@ type Server struct {
 	done   chan struct{}
 
 	browser browser
-}
-
-// api answers one request from the manager that is active.
-type api struct {
-	manager *manager.Manager
-	user    string
 }
 
 // Start serves a manager on its web port until [Server.Close].
@@ -63,10 +59,11 @@ func (s *Server) Close() error {
 	return err
 }
 
-// guarded leaves open only what a load balancer asks.
+// guarded leaves open only what load balancers and supervisors ask.
 func (s *Server) guarded() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /isActive", s.isActive)
+	monitor.MountProbes(mux, s.healthy, s.ready)
 	mux.Handle("/", s.daemon.Gate().Protect(access.Site{Authority: s.daemon, Refuse: s.refuse}, s.routes()))
 	return mux
 }
@@ -76,24 +73,20 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, status int, err 
 		s.redirect(w, r)
 		return
 	}
-	_, failure := describe(err)
-	writeJSON(w, status, failure)
+	rest.FailAs(w, status, err)
 }
 
 func (s *Server) routes() http.Handler {
-	const root = "/ws/v1/cluster"
 	mux := http.NewServeMux()
-	always := func(method, path string, h http.Handler) {
-		mux.Handle(method+" "+path, h)
-		mux.Handle(method+" "+path+"/{$}", h) // scripts often end a path with a slash
+	monitor.Mount(mux, s.gather, s.beans)
+	mux.HandleFunc("GET "+rest.DescriptionPath, rest.Describe)
+	info := clusterapi.InfoRoutes(s.daemon)
+	api := rest.Serve(append(info, clusterapi.Routes(s.daemon)...))
+	mux.Handle("/ws/", s.whileActive(api))
+	for _, route := range info {
+		mux.Handle("GET "+route.Path, api)
+		mux.Handle("GET "+route.Path+"/{$}", api)
 	}
-	route := func(method, path string, h http.Handler) { always(method, path, s.whileActive(h)) }
-	always(http.MethodGet, root, rest(s.info))
-	always(http.MethodGet, root+"/info", rest(s.info))
-	route(http.MethodGet, root+"/metrics", active(s, api.metrics))
-	route(http.MethodGet, root+"/apps", active(s, api.apps))
-	route(http.MethodGet, root+"/apps/{id}", active(s, api.app))
-	route(http.MethodPost, root+"/apps/new-application", active(s, api.newApplication))
 	s.mountPages(mux)
 	// A standby redirects even what it has no route for.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -104,61 +97,3 @@ func (s *Server) routes() http.Handler {
 		}
 	})
 }
-
-// active serves what the active manager answers.
-func active[T any](s *Server, answer func(api, *http.Request) (T, error)) http.Handler {
-	return rest(func(r *http.Request) (body T, err error) {
-		m, err := s.daemon.Active()
-		if err != nil {
-			return body, err
-		}
-		return answer(api{m, access.CallerOf(r).User}, r)
-	})
-}
-
-// rest serves what answer returns as JSON, or its error as Hadoop would.
-func rest[T any](answer func(*http.Request) (T, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if body, err := answer(r); err == nil {
-			writeJSON(w, http.StatusOK, body)
-		} else {
-			status, failure := describe(err)
-			writeJSON(w, status, failure)
-		}
-	})
-}
-
-func writeJSON[T any](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json;charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-cache")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // an error means that the client has gone
-}
-
-type failure struct {
-	RemoteException struct {
-		Exception     string `json:"exception"`
-		Message       string `json:"message"`
-		JavaClassName string `json:"javaClassName"`
-	}
-}
-
-func describe(err error) (int, failure) {
-	status, pkg, class := http.StatusInternalServerError, "java.io.", "IOException"
-	switch {
-	case errors.Is(err, protocol.ErrUnknownApp):
-		status, pkg, class = http.StatusNotFound, "org.apache.hadoop.yarn.webapp.", "NotFoundException"
-	case errors.Is(err, protocol.ErrStandby):
-		status, pkg, class = http.StatusServiceUnavailable, "org.apache.hadoop.ipc.", "StandbyException"
-	case errors.Is(err, protocol.ErrDenied), errors.Is(err, protocol.ErrBadToken):
-		status, pkg, class = http.StatusForbidden, "org.apache.hadoop.yarn.webapp.", "ForbiddenException"
-	case errors.Is(err, protocol.ErrInvalid):
-		status, pkg, class = http.StatusBadRequest, "org.apache.hadoop.yarn.webapp.", "BadRequestException"
-	}
-	var f failure
-	f.RemoteException.Exception, f.RemoteException.JavaClassName, f.RemoteException.Message = class, pkg+class, err.Error()
-	return status, f
-}
-
-func badRequest(err error) error { return protocol.Refuse(protocol.ErrInvalid, "%v", err) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
@@ -19,6 +20,9 @@ func (c *Core) NodeReport(nodeID id.Node) (protocol.NodeReport, bool) {
 	}
 	return n.report(), true
 }
+
+// MinAllocation returns the size of the smallest container.
+func (c *Core) MinAllocation() resource.Vector { return c.sched.Config().MinAllocation }
 
 // Wait counts the applications that wait in one queue for one reason.
 type Wait struct {

@@ -18,6 +18,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"github.com/bobbin-cluster/bobbin/internal/latency"
 )
 
 // Table names a set of keys.
@@ -58,7 +60,8 @@ type Store struct {
 	term     atomic.Pointer[Term] // the latest
 	seasoned atomic.Bool          // somebody has led since it was opened
 	handing  sync.Mutex           // no term begins during a handover
-	changing sync.Mutex           // one change of members at a time
+	commits  latency.Histogram
+	changing sync.Mutex // one change of members at a time
 }
 
 // patience bounds the waits for a lone member's election, and for a commit.

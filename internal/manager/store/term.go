@@ -138,6 +138,7 @@ func (t *Term) Commit(writes []Write) error {
 	if err := cmp.Or(err, context.Cause(t.ctx)); err != nil {
 		return err
 	}
+	defer t.commits.Since(time.Now())
 	if t.number == 0 {
 		return t.commitAlone(entry)
 	}

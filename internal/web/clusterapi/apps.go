@@ -1,7 +1,8 @@
-package web
+package clusterapi
 
 import (
-	"net/http"
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
+	"github.com/bobbin-cluster/bobbin/internal/scheduler"
+	"github.com/bobbin-cluster/bobbin/internal/web/rest"
 )
 
 type appsBody struct {
@@ -17,41 +20,57 @@ type appsBody struct {
 	} `json:"apps"`
 }
 
-func (s api) apps(r *http.Request) (body appsBody, err error) {
-	filter, err := parseFilter(r.URL.Query())
-	if err != nil {
-		return body, badRequest(err)
+func (c call) apps() (body appsBody, _ error) {
+	filter, err := parseFilter(c.URL.Query())
+	unwanted, unwantedErr := parseDeselection(c.URL.Query())
+	if err := cmp.Or(err, unwantedErr); err != nil {
+		return body, err
 	}
-	reports, err := s.manager.Apps(filter)
-	body.Apps.App = wire.Each(reports, s.newAppInfo)
+	reports, err := c.manager.Apps(filter)
+	if err == nil && len(reports) == 0 && len(filter.Queues) == 1 {
+		err = c.checkQueue(filter.Queues[0])
+	}
+	body.Apps.App = wire.Each(reports, func(r protocol.AppReport) appInfo { return c.appInfo(r, unwanted) })
 	return body, err
+}
+
+// checkQueue tells a misspelt queue from an idle one. Under Fair a queue need not exist before its first use.
+func (c call) checkQueue(name string) error {
+	var holds func(scheduler.QueueInfo) bool
+	holds = func(q scheduler.QueueInfo) bool {
+		return strings.HasSuffix("."+q.Path, "."+name) || slices.ContainsFunc(q.Children, holds)
+	}
+	queues, err := c.manager.Queues()
+	if err == nil && queues.Policy == scheduler.Capacity && !holds(queues.Root) {
+		return rest.BadRequest("there is no queue named %q", name)
+	}
+	return err
 }
 
 type appBody struct {
 	App appInfo `json:"app"`
 }
 
-func (s api) app(r *http.Request) (appBody, error) {
-	app, err := id.ParseApp(r.PathValue("id"))
-	if err != nil {
-		return appBody{}, badRequest(err)
+func (c call) app() (appBody, error) {
+	unwanted, unwantedErr := parseDeselection(c.URL.Query())
+	report, err := c.report()
+	if err := cmp.Or(unwantedErr, err); err != nil {
+		return appBody{}, err
 	}
-	report, err := s.manager.App(app)
-	return appBody{s.newAppInfo(report)}, err
+	return appBody{c.appInfo(report, unwanted)}, nil
 }
 
-type newApplicationBody struct {
-	ID      string       `json:"application-id"`
-	Largest resourceInfo `json:"maximum-resource-capability"`
+// report describes the application in the path. Only some of it is for everybody's eyes.
+func (c call) report() (protocol.AppReport, error) {
+	app, err := rest.Parse(c.Request, "app", id.ParseApp)
+	if err != nil {
+		return protocol.AppReport{}, err
+	}
+	return c.manager.App(app)
 }
 
-func (s api) newApplication(*http.Request) (newApplicationBody, error) {
-	app, largest, err := s.manager.NewApp()
-	return newApplicationBody{app.String(), newResourceInfo(s.manager.Types(), largest)}, err
-}
-
-// appInfo leaves out only what Hadoop does: addresses that do not exist yet, a
-// label that was not given, and the map of what was preempted if nothing was.
+// appInfo leaves out only what Hadoop does: addresses that do not exist yet, what
+// was deselected, and the map of what was preempted if nothing was.
 type appInfo struct {
 	ID              string  `json:"id"`
 	User            string  `json:"user"`
@@ -97,48 +116,40 @@ type appInfo struct {
 	PreemptedVcoreSeconds       int64     `json:"preemptedVcoreSeconds"`
 	PreemptedResourceSecondsMap amountMap `json:"preemptedResourceSecondsMap,omitzero"`
 
-	LogAggregationStatus   string `json:"logAggregationStatus"`
-	UnmanagedApplication   bool   `json:"unmanagedApplication"`
-	AppNodeLabelExpression string `json:"appNodeLabelExpression,omitempty"`
-	AMNodeLabelExpression  string `json:"amNodeLabelExpression"`
-	Timeouts               struct {
-		Timeout [1]timeoutInfo `json:"timeout"`
-	} `json:"timeouts"`
+	LogAggregationStatus   string       `json:"logAggregationStatus"`
+	UnmanagedApplication   bool         `json:"unmanagedApplication"`
+	AppNodeLabelExpression *string      `json:"appNodeLabelExpression,omitempty"`
+	AMNodeLabelExpression  *string      `json:"amNodeLabelExpression,omitempty"`
+	Timeouts               *timeoutList `json:"timeouts,omitempty"`
 }
 
-type timeoutInfo struct {
-	Type             string `json:"type"`
-	ExpiryTime       string `json:"expiryTime"`
-	RemainingSeconds int64  `json:"remainingTimeInSeconds"`
-}
-
-func (s api) newAppInfo(r protocol.AppReport) appInfo {
-	r = s.manager.ShownTo(s.user, r)
+func (c call) appInfo(r protocol.AppReport, unwanted deselection) appInfo {
 	const memory, cores = resource.Memory, resource.VCores
-	types, now, u := s.manager.Types(), time.Now(), r.Usage
+	r = c.manager.ShownTo(c.caller.User, r)
+	now, u := time.Now(), r.Usage
 	info := appInfo{
 		ID: r.ID.String(), User: r.User, Name: r.Name, Queue: r.Queue, State: r.State.String(), FinalStatus: r.Outcome.String(),
 		Progress: 100 * r.Progress, TrackingUI: "UNASSIGNED", TrackingURL: r.Attempt.Endpoint.TrackingURL, Diagnostics: r.Diagnostics,
-		ClusterID: s.manager.Started(), ApplicationType: r.Type, ApplicationTags: strings.Join(r.Tags, ","), Priority: r.Priority,
+		ClusterID: c.manager.Started(), ApplicationType: r.Type, ApplicationTags: strings.Join(r.Tags, ","), Priority: r.Priority,
 
 		StartedTime: wire.Millis(r.Submitted), LaunchTime: wire.Millis(r.Launched), FinishedTime: wire.Millis(r.Finished),
 		ElapsedTime: now.Sub(r.Submitted).Milliseconds(),
 
 		AllocatedMB: u.Used[memory], AllocatedVCores: u.Used[cores], RunningContainers: u.Containers,
-		MemorySeconds: u.Seconds[memory], VcoreSeconds: u.Seconds[cores], ResourceSecondsMap: newAmountMap(types, u.Seconds),
+		MemorySeconds: u.Seconds[memory], VcoreSeconds: u.Seconds[cores], ResourceSecondsMap: c.amounts(u.Seconds),
 		QueueUsagePercentage: u.QueuePercent, ClusterUsagePercentage: u.ClusterPercent,
 
 		PreemptedResourceMB: u.Preempted[memory], PreemptedResourceVCores: u.Preempted[cores],
 		NumNonAMContainerPreempted: u.PreemptedTasks, NumAMContainerPreempted: u.PreemptedMasters,
 		PreemptedMemorySeconds: u.PreemptedSeconds[memory], PreemptedVcoreSeconds: u.PreemptedSeconds[cores],
 
-		LogAggregationStatus: "DISABLED", UnmanagedApplication: r.Unmanaged, AppNodeLabelExpression: r.Label, AMNodeLabelExpression: r.MasterLabel,
+		LogAggregationStatus: "DISABLED", UnmanagedApplication: r.Unmanaged,
+		AppNodeLabelExpression: unlessIn(unwanted, "appNodeLabelExpression", r.Label),
+		AMNodeLabelExpression:  unlessIn(unwanted, "amNodeLabelExpression", r.MasterLabel),
+		Timeouts:               unlessIn(unwanted, "timeouts", timeoutsOf(r)),
 	}
-	expires, remaining := wire.Lifetime(r, now)
-	info.Timeouts.Timeout[0] = timeoutInfo{"LIFETIME", expires, remaining}
-
 	if u.PreemptedTasks+u.PreemptedMasters > 0 {
-		info.PreemptedResourceSecondsMap = newAmountMap(types, u.PreemptedSeconds)
+		info.PreemptedResourceSecondsMap = c.amounts(u.PreemptedSeconds)
 	}
 	if t := r.Attempt; t.Master != (id.Container{}) {
 		info.AMContainerLogs = wire.LogURL(t.Node, t.HTTPPort, t.Master, r.User)

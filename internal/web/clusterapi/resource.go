@@ -1,9 +1,10 @@
-package web
+package clusterapi
 
 import (
 	"math"
 
 	"github.com/bobbin-cluster/bobbin/internal/resource"
+	"github.com/bobbin-cluster/bobbin/internal/web/rest"
 )
 
 type resourceInfo struct {
@@ -23,7 +24,8 @@ type resourceInformation struct {
 	MaximumAllocation int64  `json:"maximumAllocation"`
 }
 
-func newResourceInfo(types resource.Types, v resource.Vector) resourceInfo {
+func (c call) size(v resource.Vector) resourceInfo {
+	types := c.manager.Types()
 	info := resourceInfo{Memory: v[resource.Memory], VCores: v[resource.VCores]}
 	list := &info.ResourceInformations.ResourceInformation
 	for i := range types.Len() {
@@ -34,19 +36,15 @@ func newResourceInfo(types resource.Types, v resource.Vector) resourceInfo {
 	return info
 }
 
-// amountMap is how Hadoop writes a map from resource to amount.
-type amountMap struct {
-	Entry []amountEntry `json:"entry"`
-}
+type amountMap = rest.Map[string, int64]
 
-type amountEntry struct {
-	Key   string `json:"key"`
-	Value int64  `json:"value"`
-}
-
-func newAmountMap(types resource.Types, v resource.Vector) (m amountMap) {
+func (c call) amounts(v resource.Vector) (m amountMap) {
+	types := c.manager.Types()
 	for i := range types.Len() {
-		m.Entry = append(m.Entry, amountEntry{types.At(i).Name, v[i]})
+		m.Add(types.At(i).Name, v[i])
 	}
 	return m
 }
+
+// object is an empty one, where Hadoop has a feature that Bobbin lacks.
+type object struct{}

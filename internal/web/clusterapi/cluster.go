@@ -1,10 +1,10 @@
-package web
+package clusterapi
 
 import (
 	"math"
-	"net/http"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/manager"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
@@ -27,9 +27,9 @@ type clusterInfo struct {
 	HAZooKeeperConnectionState    string `json:"haZooKeeperConnectionState"`
 }
 
-func (s *Server) info(*http.Request) (infoBody, error) {
-	started, haState := s.daemon.Started().UnixMilli(), "STANDBY"
-	if m, err := s.daemon.Active(); err == nil {
+func info(d *manager.Daemon) infoBody {
+	started, haState := d.Started().UnixMilli(), "STANDBY"
+	if m, err := d.Active(); err == nil {
 		started, haState = m.Started(), "ACTIVE"
 	}
 	return infoBody{clusterInfo{
@@ -37,7 +37,7 @@ func (s *Server) info(*http.Request) (infoBody, error) {
 		ResourceManagerVersion: wire.Version, ResourceManagerBuildVersion: wire.Version,
 		HadoopVersion: wire.Version, HadoopBuildVersion: wire.Version,
 		HAZooKeeperConnectionState: "Bobbin uses no ZooKeeper.",
-	}}, nil
+	}}
 }
 
 type metricsBody struct {
@@ -81,11 +81,21 @@ type clusterMetrics struct {
 	DecommissioningNodes int32 `json:"decommissioningNodes"`
 	DecommissionedNodes  int32 `json:"decommissionedNodes"`
 	RebootedNodes        int32 `json:"rebootedNodes"`
+
+	CrossPartition          bool         `json:"crossPartitionMetricsAvailable"`
+	TotalAcrossPartition    resourceInfo `json:"totalClusterResourcesAcrossPartition"`
+	UsedAcrossPartition     resourceInfo `json:"totalUsedResourcesAcrossPartition"`
+	ReservedAcrossPartition resourceInfo `json:"totalReservedResourcesAcrossPartition"`
+	ContainersAcross        int          `json:"totalAllocatedContainersAcrossPartition"`
+
+	// Always 0: a call is acted on before it is answered.
+	RMEventQueueSize        int `json:"rmEventQueueSize"`
+	SchedulerEventQueueSize int `json:"schedulerEventQueueSize"`
 }
 
-func (s api) metrics(*http.Request) (metricsBody, error) {
+func (c call) metrics() (metricsBody, error) {
 	const memory, cores = resource.Memory, resource.VCores
-	m, err := s.manager.Metrics()
+	m, err := c.manager.Metrics()
 	free := m.Capacity.Sub(m.Used).Max(resource.Vector{})
 	return metricsBody{clusterMetrics{
 		AppsSubmitted: m.Submitted, AppsCompleted: m.Completed, AppsPending: m.PendingApps,
@@ -103,6 +113,9 @@ func (s api) metrics(*http.Request) (metricsBody, error) {
 		TotalNodes:  m.ActiveNodes + m.LostNodes + m.UnhealthyNodes + m.ShutdownNodes + m.DecommissioningNodes + m.DecommissionedNodes,
 		ActiveNodes: m.ActiveNodes, LostNodes: m.LostNodes, UnhealthyNodes: m.UnhealthyNodes, ShutdownNodes: m.ShutdownNodes,
 		DecommissioningNodes: m.DecommissioningNodes, DecommissionedNodes: m.DecommissionedNodes,
+
+		CrossPartition: true, TotalAcrossPartition: c.size(m.Capacity), UsedAcrossPartition: c.size(m.Used),
+		ReservedAcrossPartition: c.size(m.Reserved), ContainersAcross: m.Containers,
 	}}, err
 }
 
