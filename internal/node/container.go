@@ -30,6 +30,7 @@ type container struct {
 	user    string
 	file    string // of the record
 	adopted bool
+	began   time.Time // when it was accepted; zero if adopted
 	abandon context.CancelFunc
 	gauge   gauge
 	spec    *shim.Spec // from its localization to its launch
@@ -69,6 +70,7 @@ func (n *Node) perform(effect core.Effect) {
 	switch e := effect.(type) {
 	case core.Localize:
 		c := n.add(newRecord(e.Grant))
+		c.began = time.Now()
 		c.recorded.Add(1)
 		var ctx context.Context
 		ctx, c.abandon = context.WithCancel(n.ctx)
@@ -111,7 +113,9 @@ func (n *Node) localize(ctx context.Context, c *container, e core.Localize) {
 	defer c.abandon()
 	err := n.prepare(ctx, c, e)
 	n.beginLogs(e.Grant, e.Launch)
-	if err != nil {
+	if err == nil {
+		n.tally.localizing.Since(c.began)
+	} else {
 		err = fmt.Errorf("%v could not start on node %v: %w", c.id, n.id, err)
 	}
 	if errors.Is(err, disk.ErrNoFolder) {
@@ -171,6 +175,7 @@ func (n *Node) launch(c *container) {
 	case process == nil:
 		n.exited(c, shim.Outcome{Code: -1, Stopped: true})
 	default:
+		n.tally.launching.Since(c.began)
 		n.await(c, process)
 	}
 }
@@ -241,7 +246,12 @@ func (n *Node) clean(c *container) {
 	n.warnOf(n.layout.RemoveContainer(c.user, c.id), "a container's folder could not be removed")
 	n.unequip(c)
 	n.releaseFiles(c.id)
-	n.tell(func(time.Time) { n.core.Cleaned(c.id) })
+	n.tell(func(time.Time) {
+		n.core.Cleaned(c.id)
+		if status, err := n.core.Status(c.id); err == nil {
+			n.tally.ended[outcomeOf(status.Exit)].Add(1)
+		}
+	})
 	n.endLogs(c.id)
 }
 

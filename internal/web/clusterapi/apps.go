@@ -129,7 +129,7 @@ func (c call) appInfo(r protocol.AppReport, unwanted deselection) appInfo {
 	now, u := time.Now(), r.Usage
 	info := appInfo{
 		ID: r.ID.String(), User: r.User, Name: r.Name, Queue: r.Queue, State: r.State.String(), FinalStatus: r.Outcome.String(),
-		Progress: 100 * r.Progress, TrackingUI: "UNASSIGNED", TrackingURL: r.Attempt.Endpoint.TrackingURL, Diagnostics: r.Diagnostics,
+		Progress: 100 * r.Progress, TrackingUI: "UNASSIGNED", TrackingURL: c.manager.TrackingURL(r.ID, r.Attempt.Endpoint), Diagnostics: r.Diagnostics,
 		ClusterID: c.manager.Started(), ApplicationType: r.Type, ApplicationTags: strings.Join(r.Tags, ","), Priority: r.Priority,
 
 		StartedTime: wire.Millis(r.Submitted), LaunchTime: wire.Millis(r.Launched), FinishedTime: wire.Millis(r.Finished),
