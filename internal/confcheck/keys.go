@@ -50,7 +50,6 @@ var breaking = []struct{ key, valuePart, remedy string }{
 	{"yarn.resourcemanager.opportunistic-container-allocation.enabled", "true", "Bobbin has no opportunistic containers: have jobs ask for guaranteed ones"},
 	{"yarn.resourcemanager.placement-constraints.handler", "placement-processor", noConstraints},
 	{"yarn.resourcemanager.placement-constraints.handler", "scheduler", noConstraints},
-	{"yarn.http.policy", "https", "Bobbin serves plain HTTP at yarn.resourcemanager.webapp.address: set it to HTTP_ONLY, and put a TLS proxy in front"},
 }
 
 const (
