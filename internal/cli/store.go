@@ -10,6 +10,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
@@ -21,8 +22,10 @@ func newStore() *cobra.Command {
 		Args:  exactArgs(0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
+	members := onCluster("members", "List the managers that hold the store", 0, listMembers)
+	members.Flags().Bool("json", false, "print JSON")
 	cmd.AddCommand(
-		onCluster("members", "List the managers that hold the store", 0, listMembers),
+		members,
 		onCluster("add ID", "Admit a manager whose folder is empty, in place of any earlier one of that id", 1, addMember),
 		onCluster("remove ID", "Take a manager out of the store", 1, changeMember(rpc.RemoveMember)),
 		onCluster("handover ID", "Make another manager the active one", 1, changeMember(rpc.HandOver)),
@@ -57,21 +60,40 @@ func listMembers(c storeCall) error {
 	if err != nil {
 		return err
 	}
+	members := wire.Each(answer.GetMembers(), memberJSONOf)
+	if c.Flag("json").Value.String() == "true" {
+		return writeJSON(c.OutOrStdout(), members)
+	}
 	w := tabwriter.NewWriter(c.OutOrStdout(), 0, 0, 3, ' ', 0)
 	fmt.Fprintln(w, "ID\tADDRESS\tSTATE\tBEHIND")
-	for _, m := range answer.GetMembers() {
-		state, behind := "standby", fmt.Sprint(m.GetBehind())
-		switch {
-		case m.GetActive():
-			state = "active"
-		case !m.GetAnswers():
-			state, behind = "silent", "-"
-		case !m.GetVotes():
-			state = "joining"
+	for _, m := range members {
+		behind := "-"
+		if m.Behind != nil {
+			behind = fmt.Sprint(*m.Behind)
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", text.Line(cmp.Or(m.GetName(), "-")), text.Line(cmp.Or(m.GetAddress(), "-")), state, behind)
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", text.Line(cmp.Or(m.ID, "-")), text.Line(cmp.Or(m.Address, "-")), m.State, behind)
 	}
 	return w.Flush()
+}
+
+type memberJSON struct {
+	ID      string  `json:"id"`
+	Address string  `json:"address"`
+	State   string  `json:"state"`
+	Behind  *uint64 `json:"behind"` // null for one that is silent
+}
+
+func memberJSONOf(m *bobbinpb.Member) memberJSON {
+	member := memberJSON{m.GetName(), m.GetAddress(), "standby", new(m.GetBehind())}
+	switch {
+	case m.GetActive():
+		member.State = "active"
+	case !m.GetAnswers():
+		member.State, member.Behind = "silent", nil
+	case !m.GetVotes():
+		member.State = "joining"
+	}
+	return member
 }
 
 func addMember(c storeCall) error {
