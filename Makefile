@@ -8,10 +8,22 @@ GUEST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bobbin-guest
 LINT := go tool -modfile=tools/lint/go.mod golangci-lint
 BUF := go tool -modfile=tools/proto/go.mod buf
 
-.PHONY: build test test-cgroup2 lint compat generate
+.PHONY: build dist test-dist keys test test-cgroup2 lint compat generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/bobbin ./cmd/bobbin
+
+# Tarballs, packages and checksums. VERSION=1.2.0 and PLATFORMS=linux/arm64 override the defaults.
+dist:
+	rm -rf dist
+	packaging/build dist
+
+test-dist:
+	packaging/test
+
+# Writes docs/keys.md again, from what the loaders ask for.
+keys:
+	go test ./internal/confcheck -run TestKeyReference -update
 
 # The race detector would otherwise sleep for a second whenever a process exits.
 test:

@@ -49,7 +49,7 @@ func TestHadoopsCommands(t *testing.T) {
 		yarn(t, 0, "RMAdminCLI", "-refreshQueues")
 		yarn(t, 0, "RMAdminCLI", "-addToClusterNodeLabels", "ssd(exclusive=false)")
 		wantText(t, yarn(t, 0, "ClusterCLI", "--list-node-labels"), "<ssd:exclusivity=false>")
-		wantText(t, yarn(t, 255, "RMAdminCLI", "-refreshServiceAcl"), "refreshServiceAcls")
+		wantText(t, yarn(t, 255, "RMAdminCLI", "-refreshServiceAcl"), "does not read hadoop-policy.xml")
 	})
 	t.Run("kill", func(t *testing.T) {
 		wantText(t, yarn(t, 0, "ApplicationCLI", "application", "-kill", id), "Killing application "+id)
