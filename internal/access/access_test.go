@@ -240,3 +240,17 @@ func TestATokenIsFoundAmongSeveralFiles(t *testing.T) {
 		t.Errorf("it was not found (%v)", err)
 	}
 }
+
+func TestAPeerThatHasHungUpIsKeptOutButNotAudited(t *testing.T) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer l.Close()
+	theirs, err := net.Dial("tcp", l.Addr().String())
+	must(t, err)
+	ours, err := l.Accept()
+	must(t, errors.Join(err, theirs.Close()))
+	defer ours.Close()
+	if err := open(t, Settings{}).AdmitMember(ours); err == nil || refused(err) {
+		t.Errorf("got %v", err)
+	}
+}

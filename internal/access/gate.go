@@ -87,6 +87,7 @@ func (s Settings) CheckListen(key, address string) error {
 type peer struct {
 	member bool    // it is, or could be, a daemon of the cluster
 	uid    *uint32 // of a process on this machine
+	gone   bool    // it is on this machine, but no process holds its socket
 }
 
 func addressOf(a net.Addr) netip.AddrPort {
@@ -103,7 +104,7 @@ func (g *Gate) peerOf(conn net.Conn) peer {
 	}
 	uid, found := owner(addressOf(conn.RemoteAddr()), addressOf(conn.LocalAddr()))
 	if !found {
-		return peer{}
+		return peer{gone: addressOf(conn.RemoteAddr()).Addr().IsLoopback()}
 	}
 	return peer{uid: &uid, member: !g.settings.Secured && (uid == 0 || uid == uint32(os.Geteuid()) || slices.Contains(g.settings.daemons, uid))}
 }
@@ -126,7 +127,7 @@ func DaemonUser() string { return peer{uid: new(uint32(os.Geteuid()))}.account()
 // AdmitMember refuses a connection, which has been read from, that is not from a daemon of the cluster.
 func (g *Gate) AdmitMember(conn net.Conn) error {
 	err := g.requireMember(g.peerOf(conn))
-	if err != nil {
+	if refused(err) {
 		g.audit.record(entry{Action: "connect", From: conn.RemoteAddr()}, err)
 	}
 	return err
@@ -138,6 +139,8 @@ func (g *Gate) requireMember(p peer) error {
 		return nil
 	case g.settings.Secured:
 		return deny("this port is for the daemons of a secured cluster: join it with the line that `bobbin init` printed")
+	case p.gone: // which is no refusal for the audit log: a daemon that stops looks like this
+		return errors.New("the other end has hung up, so it is not known whose it was")
 	case p.uid == nil:
 		return deny("this cluster is for its own machine: to span several, set it up with `bobbin init`")
 	}
