@@ -35,6 +35,9 @@ func openState(settings Settings) (_ *state, err error) {
 			s.close()
 		}
 	}()
+	if err := checkTrusted(settings); err != nil { // or else root would make its folders wherever a user's link led
+		return nil, err
+	}
 	if err := cmp.Or(disk.MakeRoot(filepath.Dir(s.dir)), os.MkdirAll(s.recordDir(), 0o700)); err != nil {
 		return nil, fmt.Errorf("%s: %w", recoveryKey, err)
 	}
@@ -50,14 +53,21 @@ func openState(settings Settings) (_ *state, err error) {
 	if err := cmp.Or(openRoots(localDirsKey, settings.LocalDirs, lockOnce), openRoots(logDirsKey, settings.LogDirs, func(string) error { return nil })); err != nil {
 		return nil, err
 	}
+	if err := checkTrusted(settings); err != nil { // a user may have made one of them first
+		return nil, err
+	}
+	return s, nil
+}
+
+func checkTrusted(settings Settings) error {
 	if settings.Users.Switch {
-		for _, dir := range slices.Concat([]string{s.dir}, settings.LocalDirs, settings.LogDirs) {
+		for _, dir := range slices.Concat([]string{settings.RecoveryDir}, settings.LocalDirs, settings.LogDirs) {
 			if err := disk.CheckTrusted(dir); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return s, nil
+	return nil
 }
 
 var errInUse = errors.New("another NodeManager is using")

@@ -9,6 +9,16 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 )
 
+func TestRootNodeMakesNothingInAUsersFolder(t *testing.T) {
+	c, theirs := newShared(t), t.TempDir()
+	nodetest.Must(t, os.Chown(theirs, 7001, 7001))
+	c.settings.RecoveryDir = filepath.Join(theirs, "node/recovery")
+	refused(t, c.settings, "belongs to uid 7001")
+	if made, _ := os.ReadDir(theirs); len(made) > 0 {
+		t.Errorf("it made %v", made)
+	}
+}
+
 // A file system may keep the size of a file that was never synced, and lose its content.
 func TestANodeStartsAfterAPowerCutBlankedItsNoteOfExpiredLogs(t *testing.T) {
 	c := withFixture(t)

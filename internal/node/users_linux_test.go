@@ -80,6 +80,7 @@ func TestRootNodeRefusesFoldersThatOthersControl(t *testing.T) {
 	nodetest.Must(t, os.Chown(c.dir, 7001, 7001))
 	refused(t, c.settings, "belongs to uid 7001")
 	nodetest.Must(t, os.Chown(c.dir, 0, 0))
+	nodetest.Must(t, os.Mkdir(c.settings.LocalDirs[0], 0o755))
 	nodetest.Must(t, os.Chmod(c.settings.LocalDirs[0], 0o777))
 	refused(t, c.settings, "anyone may write")
 }
