@@ -243,7 +243,10 @@ func (n *Node) save(c *container) {
 // clean does not hold a container back for a folder that will not go: it is
 // tried again when the application ends.
 func (n *Node) clean(c *container) {
-	n.warnOf(n.layout.RemoveContainer(c.user, c.id), "a container's folder could not be removed")
+	c.mu.Lock()
+	workDir := c.record.WorkDir
+	c.mu.Unlock()
+	n.warnOf(disk.RemoveWorkDir(workDir), "a container's folder could not be removed")
 	n.unequip(c)
 	n.releaseFiles(c.id)
 	n.tell(func(time.Time) {

@@ -19,12 +19,11 @@ type checkup struct {
 }
 
 // openHealth runs before the node first registers.
-func (n *Node) openHealth() error {
+func (n *Node) openHealth() {
 	n.health.stop = health.Start(health.Config{
 		Settings: n.settings.Health, Local: n.layout.Local, Logs: n.layout.Logs,
 		Changed: n.checked, Relieve: n.relieve, Blame: n.blame, Log: n.log,
 	})
-	return nil
 }
 
 // watchHealth ends the checks when the node closes.

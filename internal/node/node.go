@@ -170,9 +170,7 @@ func Start(settings Settings, log *slog.Logger) (_ *Node, err error) {
 		return nil, err
 	}
 	undo = append(undo, n.logs.Close)
-	if err := n.openHealth(); err != nil {
-		return nil, err
-	}
+	n.openHealth()
 	n.begin(ports)
 	return n, nil
 }

@@ -12,15 +12,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/account"
 )
 
-// RemoveContainer removes a container's working folder from whichever disk that answers has it.
-func (l Layout) RemoveContainer(user string, container id.Container) error {
-	var errs []error
-	for _, app := range l.Answering().AppDirs(user, container.App()) {
-		errs = append(errs, RemoveWorkDir(filepath.Join(app, container.String())))
-	}
-	return errors.Join(errs...)
-}
-
 // RemoveWorkDir removes a container's working folder, which is "" if it got none.
 // It looks at no other disk, so one that hangs holds up only its own containers.
 func RemoveWorkDir(dir string) error {
