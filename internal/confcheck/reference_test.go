@@ -61,7 +61,7 @@ func firstMatch(list []rule, key string) string {
 // Keys that only repeat another's form, or that a note covers, are left out.
 var (
 	repeated = regexp.MustCompile(`^user\.name$|ID[23]$|template\.|\.\*\.|^fs\.s3a\.bucket\.|yarn\.io/gpu|^yarn\.scheduler\.capacity\.root\.[^Q]|health-checker\.script\.`)
-	renamed   = strings.NewReplacer(".root.QUEUE.", ".QUEUE.", "HOST:1", "HOST:PORT")
+	renamed  = strings.NewReplacer(".root.QUEUE.", ".QUEUE.", "HOST:1", "HOST:PORT")
 )
 
 // listed returns the reference's keys, each with its default in Markdown.

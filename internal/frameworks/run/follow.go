@@ -35,7 +35,7 @@ func (a *attachment) readJournal(master client.Container) {
 		w.CloseWithError(a.cluster.CopyLogs(ctx, client.LogCopy{
 			Container: master, Files: map[string]io.Writer{journalName: w}, Follow: true,
 			Attached: true, // so that its node keeps it for as long as we read
-			GiveUp: func(err error) bool { return a.giveUpOn(master.Node, err) },
+			GiveUp:   func(err error) bool { return a.giveUpOn(master.Node, err) },
 		}))
 		return nil
 	})

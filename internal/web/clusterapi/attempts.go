@@ -102,7 +102,7 @@ func (c call) attempt() (attemptBody, error) {
 	t, shown := attempts[i], wire.EncodeAttemptReport(attempts[i])
 	detail := attemptDetail{
 		AppAttemptID: t.ID.String(), AppAttemptState: t.State.String(), Host: shown.GetHost(), RPCPort: shown.GetRpcPort(),
-		TrackingURL: cmp.Or(c.manager.TrackingURL(attempt.App, t.Endpoint), shown.GetTrackingUrl()),
+		TrackingURL:         cmp.Or(c.manager.TrackingURL(attempt.App, t.Endpoint), shown.GetTrackingUrl()),
 		OriginalTrackingURL: shown.GetOriginalTrackingUrl(), DiagnosticsInfo: t.Diagnostics,
 		StartedTime: wire.Millis(t.Started), FinishedTime: wire.Millis(t.Finished),
 	}
