@@ -31,6 +31,7 @@ type resourceManager struct {
 	*load.Driver
 	name    string
 	web     string // a URL
+	tracker string // the address for nodes
 	process *os.Process
 	exited  <-chan struct{}
 }
@@ -87,7 +88,7 @@ func startManager(t *testing.T, name, folder string, daemon func(confDir string)
 		defer close(exited)
 		_ = cmd.Wait() // it reports the kill that ends the test
 	}()
-	m := &resourceManager{Driver: load.New(at), name: name, web: "http://" + at.Web, process: cmd.Process, exited: exited}
+	m := &resourceManager{Driver: load.New(at), name: name, web: "http://" + at.Web, tracker: at.Tracker, process: cmd.Process, exited: exited}
 	t.Cleanup(func() {
 		<-exited
 		if t.Failed() {

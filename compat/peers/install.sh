@@ -47,6 +47,10 @@ install_spark() {
   python3 -m pip install --quiet --no-deps --no-compile --no-cache-dir --use-pep517 --target "$1" --requirement "$2"
 }
 
+install_yarnapi() {
+  python3 -m pip install --quiet --no-compile --no-cache-dir --use-pep517 --target "$1" --requirement "$2"
+}
+
 install_seaweedfs() {
   command -v micromamba >/dev/null || { echo "install.sh: micromamba is not on PATH; the tests need it to install SeaweedFS, their S3 server, from conda-forge" >&2; exit 1; }
   micromamba create --quiet --yes --prefix "$1/env" --override-channels --channel conda-forge --file "$2"
@@ -54,5 +58,6 @@ install_seaweedfs() {
 
 peer hadoop pom.xml
 peer spark spark.txt
+peer yarnapi yarnapi.txt
 peer seaweedfs seaweedfs.txt
 peer storm ../../examples/services/storm/pom.xml
