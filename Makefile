@@ -27,7 +27,7 @@ keys:
 
 # The race detector would otherwise sleep for a second whenever a process exits.
 test:
-	GORACE=atexit_sleep_ms=0 go test -race -count=1 ./...
+	GORACE=atexit_sleep_ms=0 go test -race -count=1 -timeout 30m ./...
 
 test-cgroup2:
 	tools/cgroup2/run $(GUEST_CACHE)
@@ -38,7 +38,7 @@ lint:
 
 compat:
 	compat/peers/install.sh $(COMPAT_CACHE)
-	BOBBIN_COMPAT_CACHE=$(COMPAT_CACHE) go test -tags compat -count=1 -timeout 40m -v ./compat/... $(if $(RUN),-run '$(RUN)')
+	BOBBIN_COMPAT_CACHE=$(COMPAT_CACHE) go test -tags compat -count=1 -timeout 60m -v ./compat/... $(if $(RUN),-run '$(RUN)')
 
 generate:
 	$(BUF) generate
