@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
@@ -78,7 +79,8 @@ func listApplications(c *yarnCall) error {
 		states = unfinished
 	}
 	types, tags := wire.Each(c.list("appTypes"), strings.ToUpper), c.list("appTags")
-	reports, err := c.cluster.List(c.ctx, states, types, tags)
+	raw, err := c.cluster.RawList(c.ctx, states, types, tags)
+	reports := wire.Each(raw, func(m *yarnpb.ApplicationReport) protocol.AppReport { return unproxied(wire.Codec{}, m) })
 	if err != nil {
 		return err
 	}
@@ -109,7 +111,7 @@ func showApplication(c *yarnCall) error {
 	} else if err != nil {
 		return err
 	}
-	r := codec.DecodeAppReport(raw)
+	r := unproxied(codec, raw)
 	account, err := c.account(codec, r)
 	if err != nil {
 		return err
@@ -150,4 +152,11 @@ func resourceSeconds(v resource.Vector, types resource.Types) string {
 		s = fmt.Appendf(s, ", %d %s-%sseconds", v[i], types.At(i).Name, types.At(i).Unit)
 	}
 	return string(s)
+}
+
+// unproxied decodes a report with the tracking URL that its master gave, which
+// Hadoop's command prints in place of the proxy's.
+func unproxied(codec wire.Codec, m *yarnpb.ApplicationReport) protocol.AppReport {
+	m.TrackingUrl = cmp.Or(m.OriginalTrackingUrl, m.TrackingUrl)
+	return codec.DecodeAppReport(m)
 }

@@ -58,11 +58,15 @@ type containerJSON struct {
 }
 
 func containerJSONOf(r *yarnpb.ContainerReport) containerJSON {
+	var diagnostics string
+	if r.DiagnosticsInfo != nil { // the field's default is N/A
+		diagnostics = *r.DiagnosticsInfo
+	}
 	return containerJSON{
 		ID: wire.DecodeContainer(r.GetContainerId()).String(), State: strings.TrimPrefix(r.GetContainerState().String(), "C_"),
 		Node: wire.DecodeNode(r.GetNodeId()).String(), NodeHTTPAddress: r.GetNodeHttpAddress(), LogURL: r.GetLogUrl(),
 		AllocatedMB: r.GetResource().GetMemory(), AllocatedVCores: r.GetResource().GetVirtualCores(), Priority: r.GetPriority().GetPriority(),
-		StartedMillis: r.GetCreationTime(), FinishedMillis: r.GetFinishTime(), Exit: r.GetContainerExitStatus(), Diagnostics: r.GetDiagnosticsInfo(),
+		StartedMillis: r.GetCreationTime(), FinishedMillis: r.GetFinishTime(), Exit: r.GetContainerExitStatus(), Diagnostics: diagnostics,
 	}
 }
 
@@ -134,7 +138,7 @@ func showContainer(c *yarnCall) error {
 	c.field("Host", k.Node)
 	c.field("NodeHttpAddress", cmp.Or(k.NodeHTTPAddress, notAvailable))
 	c.field("ExposedPorts", "")
-	c.field("Diagnostics", paragraph(k.Diagnostics))
+	c.field("Diagnostics", paragraph(cmp.Or(k.Diagnostics, "null"))) // as Java prints none
 	return c.printJSON(k)
 }
 

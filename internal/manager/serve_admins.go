@@ -8,8 +8,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
-	"github.com/bobbin-cluster/bobbin/internal/manager/core"
-	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
@@ -39,29 +37,17 @@ func (m *Manager) addToClusterNodeLabels(ctx context.Context, caller ipc.Caller,
 	if len(added) == 0 {
 		added = wire.Each(req.GetDeprecatedNodeLabels(), func(name string) scheduler.Partition { return scheduler.Partition{Name: name, Exclusive: true} })
 	}
-	return &yarnpb.AddToClusterNodeLabelsResponse{}, m.as(ctx, caller, func(c *core.Core, user scheduler.User) error { return c.AddLabels(user, added) })
+	return &yarnpb.AddToClusterNodeLabelsResponse{}, m.AddLabels(ctx, caller, added)
 }
 
 func (m *Manager) removeFromClusterNodeLabels(ctx context.Context, caller ipc.Caller, req *yarnpb.RemoveFromClusterNodeLabelsRequest) (*yarnpb.RemoveFromClusterNodeLabelsResponse, error) {
-	return &yarnpb.RemoveFromClusterNodeLabelsResponse{}, m.as(ctx, caller, func(c *core.Core, user scheduler.User) error {
-		return c.RemoveLabels(user, req.GetNodeLabels())
-	})
+	return &yarnpb.RemoveFromClusterNodeLabelsResponse{}, m.RemoveLabels(ctx, caller, req.GetNodeLabels())
 }
 
 func (m *Manager) replaceLabelsOnNodes(ctx context.Context, caller ipc.Caller, req *yarnpb.ReplaceLabelsOnNodeRequest) (*yarnpb.ReplaceLabelsOnNodeResponse, error) {
-	changes := map[id.Node]string{}
+	labels := map[id.Node][]string{}
 	for _, entry := range req.GetNodeToLabels() {
-		node := wire.DecodeNode(entry.GetNodeId())
-		switch labels := entry.GetNodeLabels(); len(labels) {
-		case 0:
-			changes[node] = ""
-		case 1:
-			changes[node] = labels[0]
-		default:
-			return nil, protocol.Refuse(protocol.ErrInvalid, "%v is given %d labels, but a node is in one partition", node, len(labels))
-		}
+		labels[wire.DecodeNode(entry.GetNodeId())] = entry.GetNodeLabels()
 	}
-	return &yarnpb.ReplaceLabelsOnNodeResponse{}, m.as(ctx, caller, func(c *core.Core, user scheduler.User) error {
-		return c.LabelNodes(user, changes, req.GetFailOnUnknownNodes())
-	})
+	return &yarnpb.ReplaceLabelsOnNodeResponse{}, m.LabelNodes(ctx, caller, labels, req.GetFailOnUnknownNodes())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -40,7 +41,8 @@ func (m *Manager) encodeReport(caller ipc.Caller, r protocol.AppReport) *yarnpb.
 	if proxied := m.TrackingURL(r.ID, r.Attempt.Endpoint); proxied != "" {
 		report.TrackingUrl = &proxied
 	}
-	if r.Unmanaged && caller.User == r.User && (r.State == protocol.AppAccepted || r.State == protocol.AppRunning) {
+	held, _ := token.ParseUser(caller.Token)
+	if _, onlyReads := held.App(); r.Unmanaged && !onlyReads && caller.User == r.User && (r.State == protocol.AppAccepted || r.State == protocol.AppRunning) {
 		report.AmRmToken = m.keys.Master.SignMaster(r.Attempt.ID)
 	}
 	return report

@@ -64,3 +64,6 @@ func (m *Manager) TrackingURL(app id.App, master protocol.Endpoint) string {
 	}
 	return m.webURL + "/proxy/" + app.String() + "/"
 }
+
+// PageURL returns the address of the manager's own page about an application.
+func (m *Manager) PageURL(app id.App) string { return m.webURL + "/cluster/app/" + app.String() }

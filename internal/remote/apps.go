@@ -52,11 +52,17 @@ func (c *Cluster) Report(ctx context.Context, app id.App) (protocol.AppReport, e
 // List returns the applications that have any of the states, any of the types
 // and any of the tags. An empty list matches all.
 func (c *Cluster) List(ctx context.Context, states []protocol.AppState, types, tags []string) ([]protocol.AppReport, error) {
+	raw, err := c.RawList(ctx, states, types, tags)
+	return wire.Each(raw, wire.Codec{}.DecodeAppReport), err
+}
+
+// RawList is [Cluster.List] in the manager's own messages.
+func (c *Cluster) RawList(ctx context.Context, states []protocol.AppState, types, tags []string) ([]*yarnpb.ApplicationReport, error) {
 	resp, err := Call(ctx, c, rpc.GetApplications, &yarnpb.GetApplicationsRequest{
 		ApplicationTypes: types, ApplicationTags: tags,
 		ApplicationStates: wire.Each(states, func(s protocol.AppState) yarnpb.YarnApplicationState { return yarnpb.YarnApplicationState(s) }),
 	})
-	return wire.Each(resp.GetApplications(), wire.Codec{}.DecodeAppReport), err
+	return resp.GetApplications(), err
 }
 
 // Kill ends an application, and returns when the manager says that it has.

@@ -161,6 +161,7 @@ func (c call) appInfo(r protocol.AppReport, unwanted deselection) appInfo {
 	switch {
 	case r.State.Ended():
 		info.TrackingUI, info.ElapsedTime = "History", info.FinishedTime-info.StartedTime
+		info.TrackingURL = cmp.Or(info.TrackingURL, c.manager.PageURL(r.ID))
 		info.AllocatedMB, info.AllocatedVCores, info.ReservedMB, info.ReservedVCores, info.RunningContainers = -1, -1, -1, -1, -1
 	case info.TrackingURL != "":
 		info.TrackingUI = "ApplicationMaster"

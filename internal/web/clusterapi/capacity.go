@@ -66,7 +66,11 @@ func (c call) capacityQueue(q scheduler.QueueInfo, parent *scheduler.QueueInfo) 
 	}
 	for _, u := range q.Partitions() {
 		info.Capacities.ByPartition = append(info.Capacities.ByPartition, c.partitionShares(q, u))
-		info.Resources.ByPartition = append(info.Resources.ByPartition, c.usage(u, userAMLimit(q, u)))
+		usage := c.usage(u, userAMLimit(q, u))
+		if !q.Leaf {
+			usage.AMUsed, usage.AMLimit, usage.UserAMLimit = nil, nil, nil
+		}
+		info.Resources.ByPartition = append(info.Resources.ByPartition, usage)
 	}
 	info.ACLs.ACL = []queueACL{{"ADMINISTER_QUEUE", aclText(q.Config.Administer, parent == nil)}, {"SUBMIT_APP", aclText(q.Config.Submit, parent == nil)}}
 	if q.Stopped {

@@ -62,15 +62,17 @@ type usages struct {
 }
 
 type partitionUsage struct {
-	Name        string       `json:"partitionName"`
-	Used        resourceInfo `json:"used"`
-	Reserved    resourceInfo `json:"reserved"`
-	Pending     resourceInfo `json:"pending"`
-	AMUsed      resourceInfo `json:"amUsed"`
-	AMLimit     resourceInfo `json:"amLimit"`
-	UserAMLimit resourceInfo `json:"userAmLimit"`
+	Name     string       `json:"partitionName"`
+	Used     resourceInfo `json:"used"`
+	Reserved resourceInfo `json:"reserved"`
+	Pending  resourceInfo `json:"pending"`
+
+	// A parent queue has none of these.
+	AMUsed      *resourceInfo `json:"amUsed,omitempty"`
+	AMLimit     *resourceInfo `json:"amLimit,omitempty"`
+	UserAMLimit *resourceInfo `json:"userAmLimit,omitempty"`
 }
 
 func (c call) usage(u scheduler.QueueUsage, userAMLimit resource.Vector) partitionUsage {
-	return partitionUsage{u.Label, c.size(u.Used), c.size(u.Reserved), c.size(u.Pending), c.size(u.AMUsed), c.size(u.AMLimit), c.size(userAMLimit)}
+	return partitionUsage{u.Label, c.size(u.Used), c.size(u.Reserved), c.size(u.Pending), new(c.size(u.AMUsed)), new(c.size(u.AMLimit)), new(c.size(userAMLimit))}
 }
