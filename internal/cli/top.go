@@ -52,12 +52,14 @@ func (c *yarnCall) positive(name string, def int) (int, error) {
 }
 
 func runTop(c *yarnCall) (err error) {
-	view, delaySeconds := topView{sortBy: 'c'}, 0
+	view := topView{sortBy: 'c'}
 	if view.rows, err = c.positive("rows", 0); err != nil {
 		return err
 	} else if view.cols, err = c.positive("cols", 0); err != nil {
 		return err
-	} else if delaySeconds, err = c.positive("delay", 3); err != nil {
+	}
+	delaySeconds, err := c.positive("delay", 3)
+	if err != nil {
 		return err
 	}
 	sample, err := c.sample()

@@ -34,7 +34,7 @@ func TestTheNameYarn(t *testing.T) {
 	check(nil, 0, "Hadoop 3.5.0\n", "version")
 	check(nil, 0, "  yarn queue -list all", "queue", "-help")
 	check(nil, 2, "not the JavaScript package manager", "install", "--frozen-lockfile")
-	check(nil, 2, "did you mean application?", "aplication", "-list")
+	check(nil, 2, "did you mean application?", "aplication", "-list") //nolint:misspell // a user's slip
 	check(nil, 255, "no timeline service", "timelineserver")
 	check(nil, 2, "systemctl", "--daemon", "start", "resourcemanager")
 	check(nil, 2, "not a log level", "--loglevel", "LOUD", "version")

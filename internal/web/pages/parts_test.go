@@ -12,12 +12,11 @@ func TestViewersShareOneAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var c recent[string, int]
 		asked := 0
-		ask := func() (int, error) { asked++; return asked, nil }
 		for want := 1; want <= 2; want++ {
 			var viewers sync.WaitGroup
 			for range 100 {
 				viewers.Go(func() {
-					if got, _ := c.get("key", ask); got != want {
+					if got, _ := c.get("key", func() (int, error) { asked++; return asked, nil }); got != want {
 						t.Errorf("got answer %d, want %d", got, want)
 					}
 				})

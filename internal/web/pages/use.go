@@ -109,8 +109,8 @@ func (c chart) Halfway() string { return span(c.Span/2) + " ago" }
 // newChart draws the shortest of a few spans that holds so many samples. Where it
 // must merge samples it keeps the highest, so that no burst is lost.
 func newChart(past series, now float32, samples, mostPoints int) (c chart) {
-	for _, minutes := range []time.Duration{2, 4, 6, 10, 14, 20, 30, 40, 60} {
-		if c.Span = minutes * time.Minute; int(c.Span/sampleInterval) >= samples {
+	for _, minutes := range []int{2, 4, 6, 10, 14, 20, 30, 40, 60} {
+		if c.Span = time.Duration(minutes) * time.Minute; int(c.Span/sampleInterval) >= samples {
 			break
 		}
 	}

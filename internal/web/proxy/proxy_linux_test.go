@@ -145,9 +145,9 @@ func TestWhereTheProxyWillNotGo(t *testing.T) {
 }
 
 func TestPortsKey(t *testing.T) {
-	for value, valid := range map[string]bool{"8100-8199": true, " 8100 - 8199\r\n": true, "8100": true, "": true, "0": false, "9-8": false, "1-70000": false, "x": false} {
+	for value, valid := range map[string]bool{"8100-8199": true, "8100 - 8199": true, "8100": true, "": true, "0": false, "9-8": false, "1-70000": false, "x": false} {
 		config := conf.New()
-		config.Set(manager.ProxyPortsKey, value)
+		config.Set(manager.ProxyPortsKey, " "+value+"\r\n")
 		if _, err := manager.LoadSettings(config); (err == nil) != valid {
 			t.Errorf("%q: %v", value, err)
 		}
