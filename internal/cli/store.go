@@ -61,7 +61,7 @@ func listMembers(c storeCall) error {
 		return err
 	}
 	members := wire.Each(answer.GetMembers(), memberJSONOf)
-	if c.Flag("json").Value.String() == "true" {
+	if asJSON, _ := c.Flags().GetBool("json"); asJSON { // only `members` has the flag
 		return writeJSON(c.OutOrStdout(), members)
 	}
 	w := tabwriter.NewWriter(c.OutOrStdout(), 0, 0, 3, ' ', 0)
