@@ -76,6 +76,8 @@ type memoryWatch struct {
 	armAtMillis      int64
 	armed            bool
 	alertUntilMillis int64
+	// killed outlasts the group, which any node that starts may sweep away once it is empty and its daemon dead.
+	killed bool
 }
 
 func (m *memoryWatch) needed() bool { return len(m.group.Dirs) > 0 && !m.group.Unified }
@@ -93,7 +95,8 @@ func (m *memoryWatch) exceeded(nowMillis int64) bool {
 	case nowMillis >= m.alertUntilMillis:
 		return false
 	}
-	return m.shortage() == OwnShortage
+	m.killed = m.shortage() == OwnShortage
+	return m.killed
 }
 
 func (m *memoryWatch) timeoutMillis(nowMillis int64) int64 {
@@ -127,7 +130,9 @@ func (m *memoryWatch) hear() {
 
 // shortage relies on a group's never being used again after a kill.
 func (m *memoryWatch) shortage() Shortage {
-	if len(m.group.Dirs) == 0 {
+	if m.killed {
+		return OwnShortage
+	} else if len(m.group.Dirs) == 0 {
 		return NoShortage
 	}
 	var own bool
