@@ -96,7 +96,7 @@ func TestPagesOfSpark(t *testing.T) {
 	eventually(t, func() error { _, err := os.Stat(mark + ".paused"); return err })
 	app := c.await(t, job.name(), func(a app) bool { return a.State == "RUNNING" }).ID
 	tracking := c.web + "/proxy/" + app + "/"
-	wantText(t, run(t, 0, c.bobbin(t, "application", "-status", app)).stdout, "Tracking-URL : "+tracking)
+	wantText(t, getPage(t, c.web+"/ws/v1/cluster/apps/"+app), `"trackingUrl":"`+tracking+`"`)
 
 	// Tools read Spark's API at the tracking URL itself.
 	wantText(t, getPage(t, tracking+"api/v1/applications"), `"id" : "`+app)

@@ -20,7 +20,7 @@ import (
 
 func wantPeak(t *testing.T, used protocol.Consumption, lowMiB, highMiB int64) {
 	t.Helper()
-	if used.PeakMemoryBytes < lowMiB<<20 || used.PeakMemoryBytes > highMiB<<20 {
+	if used.PeakMemoryBytes < max(lowMiB<<20, 1) || used.PeakMemoryBytes > highMiB<<20 {
 		t.Errorf("the peak is %d MiB, want %d to %d", used.PeakMemoryBytes>>20, lowMiB, highMiB)
 	}
 }
@@ -40,7 +40,7 @@ func TestScenarioOnlyTouchedMemoryCounts(t *testing.T) {
 
 		writer := c.script("head -c 400M /dev/zero >file && cat file >/dev/null").ID
 		c.expect(writer, exit.Success)
-		wantPeak(t, c.awaitEnd(writer).Used, 1, 100)
+		wantPeak(t, c.awaitEnd(writer).Used, 0, 100) // head and cat touch under a megabyte
 	})
 }
 
