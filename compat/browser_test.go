@@ -84,5 +84,8 @@ func (b browser) shows(selector, want string) {
 func (b browser) press(selector string) {
 	b.t.Helper()
 	b.await(fmt.Sprintf("(e => (e?.focus(), e === document.activeElement))(document.querySelector(%q))", selector), "true")
+	// Chromium drops keys that come before it has shown a new page.
+	b.await("document.readyState", "complete")
+	b.await("new Promise(shown => requestAnimationFrame(() => requestAnimationFrame(() => shown(performance.getEntriesByType('paint').length > 0))))", "true")
 	b.do(chromedp.KeyEvent("\r"))
 }
