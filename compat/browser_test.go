@@ -80,12 +80,18 @@ func (b browser) shows(selector, want string) {
 	b.await(fmt.Sprintf("document.querySelector(%q)?.innerText", selector), want)
 }
 
-// press works a control from the keyboard.
+// press works a control from the keyboard. Chromium drops keys that come soon after
+// it has changed pages, so the key is sent until the control has had its click.
 func (b browser) press(selector string) {
 	b.t.Helper()
-	b.await(fmt.Sprintf("(e => (e?.focus(), e === document.activeElement))(document.querySelector(%q))", selector), "true")
-	// Chromium drops keys that come before it has shown a new page.
-	b.await("document.readyState", "complete")
-	b.await("new Promise(shown => requestAnimationFrame(() => requestAnimationFrame(() => shown(performance.getEntriesByType('paint').length > 0))))", "true")
-	b.do(chromedp.KeyEvent("\r"))
+	eventually(b.t, func() error {
+		b.await(fmt.Sprintf(`(e => (e?.focus(), e?.addEventListener("click", () => { window.unpressed = false }), window.unpressed = true,
+			e === document.activeElement))(document.querySelector(%q))`, selector), "true")
+		b.do(chromedp.KeyEvent("\r"))
+		// A page that is being left gives an error, and the next has no such variable.
+		if unpressed, _ := b.eval("window.unpressed"); unpressed == "true" {
+			return fmt.Errorf("%s does not answer to the Enter key", selector)
+		}
+		return nil
+	})
 }
