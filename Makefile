@@ -8,7 +8,9 @@ GUEST_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/bobbin-guest
 LINT := go tool -modfile=tools/lint/go.mod golangci-lint
 BUF := go tool -modfile=tools/proto/go.mod buf
 
-.PHONY: build dist test-dist keys test test-cgroup2 lint compat generate
+COMPAT = BOBBIN_COMPAT_CACHE=$(COMPAT_CACHE) go test -tags compat -count=1 -v ./compat $(if $(RUN),-run '$(RUN)')
+
+.PHONY: build dist test-dist keys test test-cgroup2 lint compat compat-full generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/bobbin ./cmd/bobbin
@@ -38,7 +40,12 @@ lint:
 
 compat:
 	compat/peers/install.sh $(COMPAT_CACHE)
-	BOBBIN_COMPAT_CACHE=$(COMPAT_CACHE) go test -tags compat -count=1 -timeout 60m -v ./compat/... $(if $(RUN),-run '$(RUN)')
+	$(COMPAT) -timeout 60m
+
+# Every case of every engine, where `compat` has time for only some.
+compat-full:
+	compat/peers/install.sh $(COMPAT_CACHE) --full
+	$(COMPAT) -timeout 120m -full
 
 generate:
 	$(BUF) generate

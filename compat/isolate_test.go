@@ -5,6 +5,7 @@ package compat
 import (
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -24,7 +25,7 @@ func isolate(t *testing.T, test func(*testing.T)) {
 		return
 	}
 	// It has no deadline, since each of its waits has one, and a kill would strand its servers.
-	cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$", "-full="+strconv.FormatBool(*full))
 	cmd.Env = append(os.Environ(), isolatedVariable+"="+scratch)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if os.Getuid() != 0 {

@@ -5,6 +5,7 @@ package compat
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -19,6 +20,16 @@ var (
 	peers   string // where peers/install.sh put Hadoop and the other peers
 	scratch string // holds the binary and the compiled Java programs
 )
+
+var full = flag.Bool("full", false, "run every case of every engine, as `make compat-full` does")
+
+// onlyInFull leaves a test to `make compat-full`, which keeps CI within its time.
+func onlyInFull(t *testing.T) {
+	t.Helper()
+	if !*full {
+		t.Skip("`make compat-full` runs this")
+	}
+}
 
 // patience bounds every wait. Nothing that passes takes nearly this long.
 const patience = 5 * time.Minute

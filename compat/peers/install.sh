@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
 # Installs the real software that the compatibility tests run against.
 #
-#   install.sh DIR
+#   install.sh DIR [--full]
 #
 # Each peer gets a folder in DIR, and is installed again only when the file that
 # pins it has changed. Needs a JDK (17 or later), Maven, Python 3 with pip,
-# and micromamba.
+# and micromamba. --full adds the peers that only `make compat-full` runs.
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
-mkdir -p "${1:?usage: install.sh DIR}"
+mkdir -p "${1:?usage: install.sh DIR [--full]}"
 cache=$(cd "$1" && pwd)
 
 for tool in java javac mvn python3; do
@@ -47,6 +47,8 @@ install_spark() {
   python3 -m pip install --quiet --no-deps --no-compile --no-cache-dir --use-pep517 --target "$1" --requirement "$2"
 }
 
+install_spark3() { install_spark "$@"; }
+
 install_yarnapi() {
   python3 -m pip install --quiet --no-compile --no-cache-dir --use-pep517 --target "$1" --requirement "$2"
 }
@@ -61,3 +63,4 @@ peer spark spark.txt
 peer yarnapi yarnapi.txt
 peer seaweedfs seaweedfs.txt
 peer storm ../../examples/services/storm/pom.xml
+[[ ${2:-} != --full ]] || peer spark3 spark3.txt
