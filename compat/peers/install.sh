@@ -42,12 +42,26 @@ install_jars() {
 
 install_hadoop() { install_jars "$@"; }
 install_storm() { install_jars "$@"; }
+install_examples() { install_jars "$@"; }
+install_tez() { install_jars "$@"; }
 
-install_spark() {
+install_package() {
   python3 -m pip install --quiet --no-deps --no-compile --no-cache-dir --use-pep517 --target "$1" --requirement "$2"
 }
 
-install_spark3() { install_spark "$@"; }
+install_spark() { install_package "$@"; }
+install_spark3() { install_package "$@"; }
+
+# As in docs/flink.md. The pin's "# lib:" lines name the jars that join Flink's own.
+install_flink() {
+  install_package "$@"
+  local artifact
+  for artifact in $(sed -n 's/^# lib: //p' "$2"); do
+    mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:2.8:copy -Dartifact="$artifact" -DoutputDirectory="$1/pyflink/lib"
+  done
+}
+
+install_flink1() { install_flink "$@"; }
 
 install_yarnapi() {
   python3 -m pip install --quiet --no-compile --no-cache-dir --use-pep517 --target "$1" --requirement "$2"
@@ -63,4 +77,10 @@ peer spark spark.txt
 peer yarnapi yarnapi.txt
 peer seaweedfs seaweedfs.txt
 peer storm ../../examples/services/storm/pom.xml
-[[ ${2:-} != --full ]] || peer spark3 spark3.txt
+peer examples examples.xml
+peer flink flink.txt
+peer tez ../../examples/tez/pom.xml
+if [[ ${2:-} == --full ]]; then
+  peer spark3 spark3.txt
+  peer flink1 flink1.txt
+fi
