@@ -82,6 +82,9 @@ const (
 type Decision struct {
 	Kind      DecisionKind
 	Container Container
+	// Waited is how long a Grant had been asked for. Like containers that were asked
+	// for at different times share their mean, so the sum over them is exact.
+	Waited time.Duration
 }
 
 // DecisionKind says what a Decision does to its container.

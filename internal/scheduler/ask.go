@@ -23,7 +23,8 @@ type ask struct {
 
 	app    *app
 	count  int64
-	posted int64 // how much of count the books show
+	posted int64         // how much of count the books show
+	asked  time.Duration // when, on average, the containers of count were asked for, from the scheduler's origin
 	bit    sizeSet
 	slot   int             // in the size table
 	need   resource.Vector // what placement counts of the size
@@ -154,6 +155,10 @@ func (s *Scheduler) dropAsk(k *ask) {
 func (s *Scheduler) update(k *ask) {
 	if !k.listed() {
 		return
+	}
+	if added := k.count - k.posted; added > 0 {
+		now := s.now.Sub(s.origin)
+		k.asked = now - (now-k.asked)/time.Duration(k.count)*time.Duration(k.posted)
 	}
 	b := &k.bid
 	s.post(b.claim, pending, &k.size, k.count-k.posted)

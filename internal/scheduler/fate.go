@@ -46,7 +46,7 @@ func (s *Scheduler) spareNeedless(n *node) {
 	for _, c := range slices.Backward(s.byChoice(n.victims)) {
 		if rest := room.Sub(c.Size); c.fate != killed && s.fits(&wanted, &rest) {
 			if c.fate == warned {
-				s.decisions = append(s.decisions, Decision{Spare, c.Container})
+				s.decisions = append(s.decisions, Decision{Kind: Spare, Container: c.Container})
 			}
 			s.setFate(c, safe)
 			c.warning.leave()
@@ -64,7 +64,7 @@ func (s *Scheduler) tellVictims() {
 			if c.fate == chosen {
 				c.fate, c.killAt = warned, s.now.Add(s.cfg.Preemption.WaitBeforeKill)
 				s.warned.push(&c.warning, c)
-				s.decisions = append(s.decisions, Decision{Warn, c.Container})
+				s.decisions = append(s.decisions, Decision{Kind: Warn, Container: c.Container})
 			}
 		}
 		if len(n.victims) == 0 {
@@ -75,7 +75,7 @@ func (s *Scheduler) tellVictims() {
 		c := s.warned.head.owner
 		c.warning.leave()
 		c.fate = killed
-		s.decisions = append(s.decisions, Decision{Preempt, c.Container})
+		s.decisions = append(s.decisions, Decision{Kind: Preempt, Container: c.Container})
 	}
 }
 

@@ -51,7 +51,7 @@ func (s *Scheduler) grant(b *bid, n *node) {
 	k.count--
 	if k.grows != nil {
 		s.setSize(k.grows, k.grows.Size.Add(k.size))
-		s.decisions = append(s.decisions, Decision{Grow, k.grows.Container})
+		s.decisions = append(s.decisions, Decision{Kind: Grow, Container: k.grows.Container})
 		return
 	}
 	c := s.oldContainers.get()
@@ -66,7 +66,7 @@ func (s *Scheduler) grant(b *bid, n *node) {
 	if k.last = n; c.Locality == NodeLocal {
 		k.missed = time.Time{}
 	}
-	s.decisions = append(s.decisions, Decision{Grant, c.Container})
+	s.decisions = append(s.decisions, Decision{Kind: Grant, Container: c.Container, Waited: s.now.Sub(s.origin) - k.asked})
 }
 
 func (s *Scheduler) granted(k *ask) {

@@ -56,6 +56,25 @@ func TestUnknownIDsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestGrantsTellHowLongTheyWaited(t *testing.T) {
+	d := newDriver(t, DefaultConfig(FIFO))
+	d.clock = d.clock.Add(time.Hour)
+	app := d.run("default", 1, 1024)
+	d.clock = d.clock.Add(9 * time.Second)
+	if err := d.Ask(d.clock, app, []resource.Request{{Size: resource.Of(1024, 1), Place: resource.Anywhere, Count: 3}}); err != nil {
+		t.Fatal(err)
+	}
+	d.clock = d.clock.Add(time.Second)
+	d.addNodes(1)
+	var waits []time.Duration
+	for _, grant := range d.Schedule(d.clock) {
+		waits = append(waits, grant.Waited)
+	}
+	if got := fmt.Sprint(waits); got != "[4s 4s 4s]" {
+		t.Errorf("one waited 10s and two 1s, and the grants say %s", got)
+	}
+}
+
 func TestRowsAreBounded(t *testing.T) {
 	d := newDriver(t, DefaultConfig(FIFO))
 	app := d.run("", 1, 1024)

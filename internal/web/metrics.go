@@ -44,6 +44,7 @@ func (s *Server) gather(out *monitor.Scrape) {
 	}
 	t := m.Timings()
 	out.Histogram("bobbin_scheduler_step_seconds", "How long a call holds the scheduler, for one call in 16.", t.Step.Summary())
+	out.Histogram("bobbin_task_wait_seconds", "From a master's ask for a container to the grant.", state.totals.TaskWaits)
 	out.Histogram("bobbin_master_wait_seconds", "From a submission to the grant of its first master.", t.MasterWait.Summary())
 	out.Histogram("bobbin_master_launch_seconds", "From a master's grant until its node has accepted it.", t.MasterLaunch.Summary())
 }

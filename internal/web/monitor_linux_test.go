@@ -29,7 +29,7 @@ func TestMetrics(t *testing.T) {
 		`bobbin_queue_pending{queue="root",partition="",resource="vcores"} 1`,
 		`bobbin_queue_applications_ended_total{queue="root",state="failed"} 1`,
 		`bobbin_waiting_applications{queue="root.default",reason="am-limit"} 1`,
-		`bobbin_master_wait_seconds_bucket{le="+Inf"} 2`, "!bobbin_raft_commit_seconds_count 0")
+		`bobbin_master_wait_seconds_bucket{le="+Inf"} 2`, "bobbin_task_wait_seconds_count 0", "!bobbin_raft_commit_seconds_count 0")
 	worker := n.get("/prom", `bobbin_node_containers{state="running"} 1`, `bobbin_node_used{resource="vcores"} 1`, "bobbin_node_healthy 1")
 
 	var served []string

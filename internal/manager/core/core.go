@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/latency"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
@@ -81,6 +82,7 @@ type Core struct {
 	userApps    map[string]int
 	strays      int               // on all nodes
 	tallies     map[string]*Tally // by leaf queue
+	taskWaits   latency.Histogram
 	// recovering holds scheduling back while armed: a grant made before the
 	// nodes have reported would ignore what each queue already holds.
 	recovering      timer
@@ -174,6 +176,9 @@ func (c *Core) schedule() {
 		for _, d := range decisions {
 			if d.Kind == scheduler.Grant {
 				c.granted(d.Container)
+			}
+			if d.Kind == scheduler.Grant && !d.Container.Master {
+				c.taskWaits.Observe(d.Waited)
 			}
 		}
 		for _, d := range decisions {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/id"
+	"github.com/bobbin-cluster/bobbin/internal/latency"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
@@ -170,6 +171,8 @@ type Metrics struct {
 	// Measured is what the containers really use.
 	MeasuredMemoryMB int64
 	MeasuredCores    float64
+	// TaskWaits are from a master's ask to the grant.
+	TaskWaits latency.Summary
 }
 
 // Metrics sums up the cluster.
@@ -177,6 +180,7 @@ func (c *Core) Metrics() Metrics {
 	m := Metrics{
 		Tally:          c.Tallies()["root"],
 		Totals:         c.sched.Totals(),
+		TaskWaits:      c.taskWaits.Summary(),
 		ActiveNodes:    c.shownCounts[protocol.NodeRunning],
 		UnhealthyNodes: c.shownCounts[protocol.NodeUnhealthy],
 		LostNodes:      c.shownCounts[protocol.NodeLost],
