@@ -39,8 +39,12 @@ func (c *yarnCall) service(verb string, args ...string) error {
 	if kind := c.value("appTypes"); kind != "" && !strings.EqualFold(kind, "yarn-service") {
 		return fmt.Errorf("only the type yarn-service is managed by name, and not %q", kind)
 	}
+	dir, overrides := c.generic()
+	if !overrides.empty() {
+		return errors.New("a service's keys come from the configuration folder alone: put them in a copy of it, and name that with --conf")
+	}
 	root := newRoot()
-	root.SetArgs(slices.Concat([]string{"service", verb, "--" + confFlag + "=" + c.value(confFlag), fmt.Sprint("--json=", c.has("json"))}, args))
+	root.SetArgs(slices.Concat([]string{"service", verb, "--" + confFlag + "=" + dir, fmt.Sprint("--json=", c.has("json"))}, args))
 	return root.ExecuteContext(c.ctx)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -135,6 +136,17 @@ const confFlag = "conf"
 
 // confDir returns the value of --conf, which every command takes.
 func confDir(cmd *cobra.Command) string { return cmd.Flag(confFlag).Value.String() }
+
+const jsonFlag = "json"
+
+// printResult prints a command's result: as JSON if --json asks for that, or else as text.
+func printResult(cmd *cobra.Command, value any, text string) error {
+	if asJSON, _ := cmd.Flags().GetBool(jsonFlag); asJSON { // false for a command without the flag
+		return writeJSON(cmd.OutOrStdout(), value)
+	}
+	_, err := io.WriteString(cmd.OutOrStdout(), text)
+	return err
+}
 
 // exactArgs is cobra's check of that name, as a usage error.
 func exactArgs(n int) cobra.PositionalArgs {

@@ -78,7 +78,7 @@ func completeOptions(options []option) cobra.CompletionFunc {
 		}
 		switch wantsValue := last.value != "" && (values == 0 || strings.HasSuffix(last.value, "...")); {
 		case strings.HasPrefix(typed, "-"):
-		case wantsValue && last.value == "FOLDER":
+		case wantsValue && (last.value == "FOLDER" || last.name == confFlag):
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		case wantsValue && last.complete != nil:
 			return last.complete.offer(cmd.Context(), dir, typed), cobra.ShellCompDirectiveNoFileComp

@@ -87,7 +87,7 @@ func printLogs(c *yarnCall) error {
 }
 
 func (c *yarnCall) logQuery() (q logfetch.Query, err error) {
-	q = logfetch.Query{Owner: c.value("appOwner"), ConfDir: c.value(confFlag), SizeBytes: math.MaxInt64}
+	q = logfetch.Query{Owner: c.value("appOwner"), Config: c.config, SizeBytes: math.MaxInt64}
 	if err := c.logSubject(&q); err != nil {
 		return q, err
 	}

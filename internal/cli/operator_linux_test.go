@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 )
 
 func (w *world) awaitContainers(app string, n int) {
@@ -38,7 +40,7 @@ func TestLookingIntoApplications(t *testing.T) {
 	app := w.bobbin(sh("exec sleep 1000", "--detach", "--queue", "eng", "--name", "a\tb\n\x1b[2J")...).exits(0).app()
 	w.awaitContainers(app, 2)
 	attempt, task := strings.Replace(app, "application", "appattempt", 1)+"_000001", strings.Replace(app, "application", "container", 1)+"_01_000002"
-	node := w.firstNode()
+	node, confDir := w.firstNode(), w.path(".local/state/bobbin/conf")
 
 	w.run("attempts and containers", func(w *world) {
 		w.bobbin("applicationattempt", "-list", app).exits(0).shows(`^Total number of application attempts :1\n.*\n *` + attempt + `\s+RUNNING\t`)
@@ -58,9 +60,22 @@ func TestLookingIntoApplications(t *testing.T) {
 		w.bobbin("container", "-shell", task).exits(255).says("-shell is not supported: ")
 		w.bobbin("cluster", "-lna").exits(255).says("node labels")
 		w.bobbin("rmadmin", "-transitionToActive", "rm1").exits(255).says("elect")
-		w.bobbin("node", "-Dyarn.resourcemanager.address=elsewhere", "-list").exits(255).says("-D is not supported")
+		w.bobbin("app", "-D", "a=b", "-stop", "web").exits(255).says("configuration folder alone")
 		w.bobbin("logs", "-applicationId", app, "-size_limit_mb", "5").exits(255).says("-size")
 		w.bobbin("rmadmin", "-refreshServiceAcl").exits(255).says("hadoop-policy.xml")
+	})
+	w.run("generic options", func(w *world) {
+		const key, closed = "yarn.resourcemanager.address", "127.0.0.1:1"
+		config, err := conf.Load(confDir)
+		w.must(err)
+		address := conf.ManagerAddresses(config.Reader()).Client
+		w.writeXML("closed.xml", key, closed)
+		for _, wrong := range [][]string{{"-D", key + "=" + closed}, {"-D" + key + "=" + closed}, {"-jt", closed}, {"-conf", "closed.xml"}} {
+			w.bobbin(slices.Concat([]string{"node"}, wrong, []string{"-list"})...).exits(255).says(closed)
+		}
+		w.bobbin("node", "-list", "-D", key+"="+address, "-conf", "closed.xml").exits(0).shows(node)
+		w.with("XDG_STATE_HOME="+w.home).bobbin("node", "-jt", address, "-list").exits(0).shows(node)
+		w.bobbin("node", "-D", key, "-list").exits(255).says("is not key=value")
 	})
 	w.run("completion", func(w *world) {
 		for line, want := range map[string]string{

@@ -274,13 +274,17 @@ func TestASecuredCluster(t *testing.T) {
 	hue.with("HADOOP_PROXY_USER=cy").bobbin("application", "-kill", waiting).exits(0)
 	hue.bobbin("token", "create", "ops", "--out", "made").exits(1).says("may not act as ops")
 	hue.bobbin("token", "create", "hue", "--out", "made").exits(1).says("cannot renew itself")
-	hue.bobbin("token", "create", "cy", "--out", "made").exits(0)
+	hue.bobbin("token", "create", "cy", "--out", "made", "--json").exits(0).shows(`(?s)"user": "cy",\s+"realUser": "hue",.*"file": "made"`)
 	made := c.client.with(access.TokenVariable + "=" + c.path("made"))
 	made.bobbin("why", app).exits(0)
 
 	bo.bobbin("token", "list").exits(0).shows(`^ID.*\n\d+ +bo .*\n$`)
 	bo.bobbin("token", "revoke", "cy").exits(1)
 	c.bobbin("token", "revoke", "hue").exits(0).shows("(revoked.*\n){2}")
+	c.bobbin("token", "create", "dee").exits(0)
+	c.bobbin("token", "revoke", "dee", "--json").exits(0).shows(`^\[\s+\{\s+"id": \d+,\s+"user": "dee",`)
+	c.bobbin("token", "revok", "dee").exits(2)
+	c.bobbin("store", "backup", "backup", "--json").exits(0).shows(`"file": "backup",\s+"sizeBytes": [1-9]`)
 	made.bobbin("why", app).exits(1).says("was revoked")
 	c.fetch(c.transport, 401, "GET", api+"/apps", "Authorization", huesBearer)
 

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -22,10 +24,9 @@ func newStore() *cobra.Command {
 		Args:  exactArgs(0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	members := onCluster("members", "List the managers that hold the store", 0, listMembers)
-	members.Flags().Bool("json", false, "print JSON")
+	cmd.PersistentFlags().Bool(jsonFlag, false, "print JSON")
 	cmd.AddCommand(
-		members,
+		onCluster("members", "List the managers that hold the store", 0, listMembers),
 		onCluster("add ID", "Admit a manager whose folder is empty, in place of any earlier one of that id", 1, addMember),
 		onCluster("remove ID", "Take a manager out of the store", 1, changeMember(rpc.RemoveMember)),
 		onCluster("handover ID", "Make another manager the active one", 1, changeMember(rpc.HandOver)),
@@ -45,14 +46,9 @@ type storeCall struct {
 }
 
 func onCluster(use, short string, args int, do func(storeCall) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: exactArgs(args), RunE: func(cmd *cobra.Command, args []string) error {
-		cluster, err := openCluster(confDir(cmd))
-		if err != nil {
-			return err
-		}
-		defer cluster.Close()
+	return &cobra.Command{Use: use, Short: short, Args: exactArgs(args), RunE: withCluster(func(cmd *cobra.Command, cluster *remote.Cluster, args []string) error {
 		return do(storeCall{cmd, cluster, args})
-	}}
+	})}
 }
 
 func listMembers(c storeCall) error {
@@ -61,10 +57,8 @@ func listMembers(c storeCall) error {
 		return err
 	}
 	members := wire.Each(answer.GetMembers(), memberJSONOf)
-	if asJSON, _ := c.Flags().GetBool("json"); asJSON { // only `members` has the flag
-		return writeJSON(c.OutOrStdout(), members)
-	}
-	w := tabwriter.NewWriter(c.OutOrStdout(), 0, 0, 3, ' ', 0)
+	var rows strings.Builder
+	w := tabwriter.NewWriter(&rows, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(w, "ID\tADDRESS\tSTATE\tBEHIND")
 	for _, m := range members {
 		behind := "-"
@@ -73,7 +67,7 @@ func listMembers(c storeCall) error {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", text.Line(cmp.Or(m.ID, "-")), text.Line(cmp.Or(m.Address, "-")), m.State, behind)
 	}
-	return w.Flush()
+	return errors.Join(w.Flush(), printResult(c.Command, members, rows.String()))
 }
 
 type memberJSON struct {
@@ -118,8 +112,15 @@ func changeMember(method ipc.Method[bobbinpb.MemberRequest, bobbinpb.MemberRespo
 
 func takeSnapshot(c storeCall) error {
 	snapshot, err := remote.Call(c.Context(), c.cluster, rpc.TakeSnapshot, &bobbinpb.TakeSnapshotRequest{})
-	if err == nil {
-		_, err = fmt.Fprintf(c.OutOrStdout(), "took the snapshot %s, of %d bytes\n", text.Line(snapshot.GetId()), snapshot.GetSizeBytes())
+	if err != nil {
+		return err
 	}
-	return err
+	taken := snapshotJSON{ID: snapshot.GetId(), SizeBytes: snapshot.GetSizeBytes()}
+	return printResult(c.Command, taken, fmt.Sprintf("took the snapshot %s, of %d bytes\n", text.Line(taken.ID), taken.SizeBytes))
+}
+
+type snapshotJSON struct {
+	ID        string `json:"id,omitempty"`   // of one that stays with the manager
+	File      string `json:"file,omitempty"` // of a backup
+	SizeBytes int64  `json:"sizeBytes"`
 }

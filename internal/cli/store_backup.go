@@ -38,8 +38,7 @@ func backUp(c storeCall) error {
 	if err := os.Rename(f.Name(), path); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(c.OutOrStdout(), "wrote %s, of %d bytes\n", path, sizeBytes)
-	return err
+	return printResult(c.Command, snapshotJSON{File: path, SizeBytes: sizeBytes}, fmt.Sprintf("wrote %s, of %d bytes\n", path, sizeBytes))
 }
 
 func download(c storeCall, to io.Writer) (sizeBytes int64, err error) {
@@ -60,6 +59,10 @@ func download(c storeCall, to io.Writer) (sizeBytes int64, err error) {
 	}
 }
 
+type folderJSON struct {
+	Store string `json:"store"`
+}
+
 // onFolder makes a command that works on the store of a manager that is stopped.
 func onFolder(use, short string, args int, do func(dir string, args []string) error) *cobra.Command {
 	var dir string
@@ -72,8 +75,7 @@ func onFolder(use, short string, args int, do func(dir string, args []string) er
 		if err := do(dir, args); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s now holds the whole store. Empty the folders of any other managers before you start them.\n", dir)
-		return err
+		return printResult(cmd, folderJSON{dir}, dir+" now holds the whole store. Empty the folders of any other managers before you start them.\n")
 	}}
 	cmd.Flags().StringVar(&dir, "store", "", "the store's `folder`, in place of the one that the configuration names")
 	return cmd

@@ -17,13 +17,17 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
-	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
 
 func newToken() *cobra.Command {
-	cmd := &cobra.Command{Use: "token", Short: "Make, list and revoke the tokens with which users call a cluster"}
+	cmd := &cobra.Command{
+		Use:   "token",
+		Short: "Make, list and revoke the tokens with which users call a cluster",
+		Args:  exactArgs(0),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	cmd.AddCommand(newTokenCreate(), newTokenList(), newTokenRevoke(), newTokenShow())
 	return cmd
 }
@@ -72,10 +76,10 @@ func newTokenCreate() *cobra.Command {
 				return errors.Join(err, os.Remove(path))
 			}
 			cmd.PrintErrf("token %d of %s lasts until %s\n", made.ID, made.Name, made.Expires.Format(time.DateTime))
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), path)
-			return err
+			return printResult(cmd, tokenJSONOf(made, path), path+"\n")
 		}),
 	}
+	cmd.Flags().Bool(jsonFlag, false, "print JSON")
 	cmd.Flags().StringVarP(&path, "out", "o", "", "`file` to write (default USER.token)")
 	cmd.Flags().StringVar(&lifetime, "lifetime", "90d", "how long it lasts, such as 12h or 365d")
 	return cmd
@@ -100,10 +104,18 @@ type tokenJSON struct {
 	RealUser string `json:"realUser"` // the gateway that made it, if any
 	Issued   int64  `json:"issuedTime"`
 	Expires  int64  `json:"expiryTime"`
+	File     string `json:"file,omitempty"` // of one that was just made
+}
+
+func tokenJSONOf(t token.User, file string) tokenJSON {
+	return tokenJSON{t.ID, t.Name, t.RealUser, wire.Millis(t.Issued), wire.Millis(t.Expires), file}
+}
+
+func tokensJSONOf(tokens []token.User) []tokenJSON {
+	return nonNil(wire.Each(tokens, func(t token.User) tokenJSON { return tokenJSONOf(t, "") }))
 }
 
 func newTokenList() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list [USER]",
 		Short: "List the tokens that are in force",
@@ -117,20 +129,17 @@ func newTokenList() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return writeJSON(cmd.OutOrStdout(), append([]tokenJSON{}, wire.Each(list.GetTokens(), func(t *yarnpb.YARNDelegationTokenIdentifier) tokenJSON {
-					return tokenJSON{t.GetSequenceNumber(), t.GetOwner(), t.GetRealUser(), t.GetIssueDate(), t.GetMaxDate()}
-				})...))
-			}
-			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			tokens := wire.Each(list.GetTokens(), token.DecodeUser)
+			var rows strings.Builder
+			table := tabwriter.NewWriter(&rows, 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "ID\tUSER\tISSUED\tEXPIRES\tGATEWAY")
-			for _, t := range wire.Each(list.GetTokens(), token.DecodeUser) {
+			for _, t := range tokens {
 				fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", t.ID, text.Line(t.Name), t.Issued.Format(time.DateTime), t.Expires.Format(time.DateTime), text.Line(t.RealUser))
 			}
-			return table.Flush()
+			return errors.Join(table.Flush(), printResult(cmd, tokensJSONOf(tokens), rows.String()))
 		}),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().Bool(jsonFlag, false, "print JSON")
 	return cmd
 }
 
@@ -147,15 +156,20 @@ func newTokenRevoke() *cobra.Command {
 				choice.Id = &only
 			}
 			revoked, err := remote.Call(cmd.Context(), cluster, rpc.RevokeTokens, choice)
-			if err == nil && len(revoked.GetTokens()) == 0 {
-				err = fmt.Errorf("%s has no such token that you may revoke: see `bobbin token list`", args[0])
+			tokens := wire.Each(revoked.GetTokens(), token.DecodeUser)
+			if err != nil {
+				return err
+			} else if len(tokens) == 0 {
+				return fmt.Errorf("%s has no such token that you may revoke: see `bobbin token list`", args[0])
 			}
-			for _, t := range revoked.GetTokens() {
-				fmt.Fprintf(cmd.OutOrStdout(), "revoked token %d of %s\n", t.GetSequenceNumber(), text.Line(t.GetOwner()))
+			var lines strings.Builder
+			for _, t := range tokens {
+				fmt.Fprintf(&lines, "revoked token %d of %s\n", t.ID, text.Line(t.Name))
 			}
-			return err
+			return printResult(cmd, tokensJSONOf(tokens), lines.String())
 		}),
 	}
+	cmd.Flags().Bool(jsonFlag, false, "print JSON")
 	cmd.Flags().Int32Var(&only, "id", 0, "revoke only the token with this `id`")
 	return cmd
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 	"github.com/bobbin-cluster/bobbin/internal/text"
 )
@@ -26,6 +27,7 @@ var errTold = exitError{code: codeYarnFailure}
 type yarnCall struct {
 	ctx     context.Context
 	cmd     *cobra.Command
+	config  *conf.Config
 	cluster *remote.Cluster
 	values  map[string][]string
 	out     *bufio.Writer // keeps the first error for Flush
@@ -50,12 +52,7 @@ func asYarn(cmd *cobra.Command, options ...option) *cobra.Command {
 			return exitError{codeYarnFailure, fmt.Errorf("%w\nSee `%s -help`", err, cmd.CommandPath())}
 		}
 		call := &yarnCall{ctx: cmd.Context(), cmd: cmd, values: values, out: bufio.NewWriter(cmd.OutOrStdout())}
-		if call.cluster, err = openCluster(call.value(confFlag)); err == nil {
-			defer call.cluster.Close()
-			err = action.do(call)
-			err = errors.Join(err, call.out.Flush())
-		}
-		if err != nil && !errors.Is(err, errTold) {
+		if err = call.run(action.do); err != nil && !errors.Is(err, errTold) {
 			return exitError{codeYarnFailure, err}
 		}
 		return err
@@ -63,12 +60,25 @@ func asYarn(cmd *cobra.Command, options ...option) *cobra.Command {
 	return cmd
 }
 
+func (c *yarnCall) run(action func(*yarnCall) error) (err error) {
+	if c.config, err = loadConfig(c.generic()); err != nil {
+		return err
+	}
+	if c.cluster, err = remote.Open(remote.Options{Config: c.config, OnOutage: tellOfOutage}); err != nil {
+		return err
+	}
+	defer c.cluster.Close()
+	return errors.Join(action(c), c.out.Flush())
+}
+
 func openCluster(confDir string) (*remote.Cluster, error) {
-	return remote.Open(remote.Options{ConfDir: confDir, OnOutage: func(err error) {
-		if err != nil {
-			complain(fmt.Errorf("waiting for the ResourceManager to come back: %w", err))
-		}
-	}})
+	return remote.Open(remote.Options{ConfDir: confDir, OnOutage: tellOfOutage})
+}
+
+func tellOfOutage(err error) {
+	if err != nil {
+		complain(fmt.Errorf("waiting for the ResourceManager to come back: %w", err))
+	}
 }
 
 func (c *yarnCall) has(name string) bool { _, ok := c.values[name]; return ok }

@@ -28,16 +28,17 @@ type option struct {
 const (
 	noFederation = "Bobbin has no federation"
 	noAttributes = "Bobbin has no node attributes: use node labels"
-	noOverrides  = "keys come from files alone: put it in a copy of the configuration folder, and name that with --conf"
 )
 
+const defineOption = "D"
+
 var everyCommandsOptions = []option{
-	{name: confFlag, value: "FOLDER", help: "folder of Hadoop configuration files"},
+	{name: confFlag, value: "PATH", help: "folder of Hadoop configuration files, or one more such file"},
+	{name: defineOption, value: "KEY=VALUE", help: "override a key of the configuration"},
+	{name: "fs", value: "URI", help: "override fs.defaultFS"},
+	{name: "jt", value: "HOST:PORT", help: "override yarn.resourcemanager.address"},
 	{name: "json", help: "print JSON"},
 	{name: "help", alias: "h", help: "print this help"},
-	{name: "D", refusal: noOverrides},
-	{name: "fs", refusal: noOverrides},
-	{name: "jt", refusal: noOverrides},
 }
 
 func (o option) takesSeveral() bool {
@@ -49,9 +50,6 @@ func isValue(arg string) bool { return len(arg) < 2 || arg[0] != '-' || arg[1] >
 // findOption takes one dash or two, any case, and a value after "=".
 func findOption(arg string, options []option) (option, bool) {
 	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-	if strings.HasPrefix(arg, "-D") && strings.Contains(name, ".") {
-		name = "D" // Java's -Dkey=value
-	}
 	i := slices.IndexFunc(options, func(o option) bool { return strings.EqualFold(o.name, name) || strings.EqualFold(o.alias, name) })
 	if i < 0 || name == "" || isValue(arg) {
 		return option{}, false
@@ -63,6 +61,10 @@ func parseOptions(args []string, options []option) (map[string][]string, error) 
 	values := map[string][]string{}
 	for len(args) > 0 {
 		o, found := findOption(args[0], options)
+		if pair, ok := strings.CutPrefix(args[0], "-"+defineOption); ok && !found && strings.Contains(pair, "=") { // Java's -Dkey=value
+			values[defineOption], args = append(values[defineOption], pair), args[1:]
+			continue
+		}
 		if !found {
 			return values, fmt.Errorf("unexpected argument %q", args[0])
 		} else if o.refusal != "" {

@@ -32,7 +32,8 @@ const (
 
 // Options says which cluster to open, and how to wait for it.
 type Options struct {
-	ConfDir string // empty to find one
+	ConfDir string       // empty to find one
+	Config  *conf.Config // in place of ConfDir
 	// Patient waits for a manager that has never answered as for any other.
 	Patient bool
 	// AsApp calls with the token that the manager gave this process's application, which only reads.
@@ -40,6 +41,17 @@ type Options struct {
 	// OnOutage, if set, is told when a manager that had answered stops, and
 	// again with nil when it is back.
 	OnOutage func(error)
+}
+
+func (o Options) load() (*conf.Config, error) {
+	if o.Config != nil {
+		return o.Config, nil
+	}
+	dir, err := FindConfDir(o.ConfDir)
+	if err != nil {
+		return nil, err
+	}
+	return conf.Load(dir)
 }
 
 // Cluster is the connections to one cluster. It is safe for concurrent use.
@@ -65,14 +77,11 @@ type Cluster struct {
 
 // Open reads a cluster's configuration. Connections are made when needed.
 func Open(options Options) (*Cluster, error) {
-	var err error
-	if options.ConfDir, err = FindConfDir(options.ConfDir); err != nil {
-		return nil, err
-	}
-	config, err := conf.Load(options.ConfDir)
+	config, err := options.load()
 	if err != nil {
 		return nil, err
 	}
+	options.ConfDir = config.Dir()
 	r := config.Reader()
 	c := &Cluster{
 		Managers: conf.Managers(r), Retry: conf.RetryPolicy(r), NodeRetry: NodeRetryPolicy(r),
@@ -198,7 +207,7 @@ func Call[Req, Resp any](ctx context.Context, c *Cluster, method ipc.Method[Req,
 			c.noteOutage(err)
 		}
 		if !backoff.Wait(ctx) {
-			return nil, cmp.Or(ctx.Err(), fmt.Errorf("the ResourceManager named in %s does not answer: %w", c.options.ConfDir, err))
+			return nil, cmp.Or(ctx.Err(), fmt.Errorf("the ResourceManager named in %s does not answer: %w", cmp.Or(c.options.ConfDir, "the options"), err))
 		}
 	}
 }
