@@ -42,7 +42,6 @@ install_jars() {
 
 install_hadoop() { install_jars "$@"; }
 install_storm() { install_jars "$@"; }
-install_examples() { install_jars "$@"; }
 install_tez() { install_jars "$@"; }
 
 install_package() {
@@ -77,7 +76,6 @@ peer spark spark.txt
 peer yarnapi yarnapi.txt
 peer seaweedfs seaweedfs.txt
 peer storm ../../examples/services/storm/pom.xml
-peer examples examples.xml
 peer flink flink.txt
 peer tez ../../examples/tez/pom.xml
 if [[ ${2:-} == --full ]]; then
