@@ -97,7 +97,7 @@ func (w *world) holds(path string, patterns ...string) {
 	}
 }
 
-var logsLink = regexp.MustCompile(`http://[^"]+/node/containerlogs/[^"]+`)
+var logsLink = regexp.MustCompile(`https?://[^"]+/node/containerlogs/[^"]+`)
 
 func TestAWebPageCannotUseTheOwnersBrowser(t *testing.T) {
 	t.Parallel()
@@ -252,7 +252,10 @@ func TestASecuredCluster(t *testing.T) {
 	if theirs, own := bo.report(app), cy.report(app); theirs.Diagnostics != "" || theirs.State != own.State || own.Diagnostics == "" {
 		t.Errorf("the owner sees %+v, and another %+v", own, theirs)
 	}
-	logs := strings.Replace(logsLink.FindString(c.fetch(c.transport, 200, "GET", api+"/apps/"+app, "Authorization", cysBearer)), "http:", "https:", 1)
+	logs := logsLink.FindString(c.fetch(c.transport, 200, "GET", api+"/apps/"+app, "Authorization", cysBearer))
+	if !strings.HasPrefix(logs, "https:") {
+		t.Errorf("a token would travel in the clear to %s", logs)
+	}
 	c.fetch(c.transport, 200, "GET", logs, "X-Hadoop-Delegation-Token", strings.TrimPrefix(cysBearer, "Bearer "))
 	c.fetch(c.transport, 403, "GET", logs, "Authorization", bosBearer)
 	c.fetch(c.transport, 401, "GET", logs)

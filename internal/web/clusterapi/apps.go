@@ -152,7 +152,7 @@ func (c call) appInfo(r protocol.AppReport, unwanted deselection) appInfo {
 		info.PreemptedResourceSecondsMap = c.amounts(u.PreemptedSeconds)
 	}
 	if t := r.Attempt; t.Master != (id.Container{}) {
-		info.AMContainerLogs = wire.LogURL(t.Node, t.HTTPPort, t.Master, r.User)
+		info.AMContainerLogs = rest.LogURL(c.Request, t.Node, t.HTTPPort, t.Master, r.User)
 		info.AMHostHTTPAddress, info.MasterNodeID = wire.HTTPAddress(t.Node, t.HTTPPort), t.Node.String()
 	}
 	if at := r.Attempt.Endpoint; at.Host != "" && at.Port >= 0 {

@@ -64,7 +64,7 @@ func (c call) attempts() (body attemptsBody, _ error) {
 		}
 		if t.Master != (id.Container{}) {
 			info.ContainerID, info.NodeID = t.Master.String(), t.Node.String()
-			info.NodeHTTPAddress, info.LogsLink = wire.HTTPAddress(t.Node, t.HTTPPort), wire.LogURL(t.Node, t.HTTPPort, t.Master, app.User)
+			info.NodeHTTPAddress, info.LogsLink = wire.HTTPAddress(t.Node, t.HTTPPort), rest.LogURL(c.Request, t.Node, t.HTTPPort, t.Master, app.User)
 		}
 		return info
 	})
@@ -167,7 +167,7 @@ func (c call) containerInfo(r protocol.ContainerReport) containerInfo {
 		AllocatedMB: r.Size[resource.Memory], AllocatedVCores: r.Size[resource.VCores], AllocatedResources: c.amounts(r.Size),
 		StartedTime: wire.Millis(r.Created), FinishedTime: wire.Millis(r.Finished), ElapsedTime: time.Since(r.Created).Milliseconds(),
 		NodeID: r.Node.String(), AssignedNodeID: r.Node.String(),
-		NodeHTTPAddress: access.Scheme(c.Request) + "://" + wire.HTTPAddress(r.Node, r.HTTPPort), LogURL: wire.LogURL(r.Node, r.HTTPPort, r.ID, r.User),
+		NodeHTTPAddress: access.Scheme(c.Request) + "://" + wire.HTTPAddress(r.Node, r.HTTPPort), LogURL: rest.LogURL(c.Request, r.Node, r.HTTPPort, r.ID, r.User),
 	}
 	if r.Ended {
 		info.ContainerState, info.ContainerExitStatus, info.ElapsedTime = "COMPLETE", int32(r.Exit), info.FinishedTime-info.StartedTime

@@ -90,12 +90,12 @@ type containerInfo struct {
 	LogFiles      []string `json:"containerLogFiles,omitempty"`
 }
 
-func (n Node) containerInfo(s core.Survey, user string, c core.ContainerReport) containerInfo {
+func (n Node) containerInfo(r *http.Request, s core.Survey, user string, c core.ContainerReport) containerInfo {
 	logs, _ := n.Logs.Describe(c.ID)
 	return containerInfo{
 		ID: c.ID.String(), State: string(c.Stage), ExitCode: int32(c.Exit), Diagnostics: c.Diagnostics, User: user,
 		MemoryMB: c.Size[resource.Memory], VCores: c.Size[resource.VCores], ExecutionType: "GUARANTEED",
-		NodeID: s.Node.String(), LogsLink: wire.LogURL(s.Node, s.HTTPPort, c.ID, user),
+		NodeID: s.Node.String(), LogsLink: rest.LogURL(r, s.Node, s.HTTPPort, c.ID, user),
 		LogFiles: wire.Each(logs.Files, func(f protocol.LogFile) string { return f.Name }),
 	}
 }
@@ -112,7 +112,7 @@ func (n Node) containers(r *http.Request) (body containersBody, _ error) {
 			return body, err
 		}
 		for _, c := range a.Containers {
-			body.Containers.Container = append(body.Containers.Container, n.containerInfo(s, a.User, c))
+			body.Containers.Container = append(body.Containers.Container, n.containerInfo(r, s, a.User, c))
 		}
 	}
 	return body, nil
@@ -136,7 +136,7 @@ func (n Node) container(r *http.Request) (containerBody, error) {
 	for _, a := range s.Apps {
 		for _, c := range a.Containers {
 			if c.ID == container {
-				return containerBody{n.containerInfo(s, a.User, c)}, nil
+				return containerBody{n.containerInfo(r, s, a.User, c)}, nil
 			}
 		}
 	}

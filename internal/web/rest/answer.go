@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bobbin-cluster/bobbin/internal/access"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
+	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -39,6 +41,12 @@ func write(w http.ResponseWriter, r *http.Request, body any) {
 // URL returns the address of a path on the server that a request reached.
 func URL(r *http.Request, path string) string {
 	return (&url.URL{Scheme: access.Scheme(r), Host: r.Host, Path: path}).String()
+}
+
+// LogURL returns the address of a container's logs on its node, in the request's scheme:
+// a script that follows it with its token must not send that in the clear.
+func LogURL(r *http.Request, node id.Node, httpPort int32, container id.Container, user string) string {
+	return access.Scheme(r) + strings.TrimPrefix(wire.LogURL(node, httpPort, container, user), "http")
 }
 
 // WriteJSON answers with a body.
