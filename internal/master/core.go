@@ -53,6 +53,10 @@ type Core struct {
 	// wary is set while we look for the ask that made the manager refuse a
 	// call, by sending one group's rows at a time.
 	wary bool
+	// hushed is set from a restart of the manager until it has answered an allocate.
+	// Ids begin again, so a late copy of an old call may pass for the first new one,
+	// which is then taken for a repeat. That one must therefore carry nothing.
+	hushed bool
 }
 
 // New returns a master that has yet to register.
@@ -133,7 +137,11 @@ func (c *Core) Call() (Call, bool) {
 
 // heartbeat moves what the manager has yet to be told into a call.
 func (c *Core) heartbeat() *protocol.Allocate {
-	a := &protocol.Allocate{ResponseID: c.responseID, Progress: c.progress, Asks: c.demand.flush(c.wary), Release: c.releases}
+	a := &protocol.Allocate{ResponseID: c.responseID, Progress: c.progress}
+	if c.hushed {
+		return a
+	}
+	a.Asks, a.Release = c.demand.flush(c.wary), c.releases
 	for _, container := range slices.SortedFunc(maps.Keys(c.resizes), id.Container.Compare) {
 		a.Resize = append(a.Resize, c.resizes[container])
 	}
@@ -175,7 +183,7 @@ func (c *Core) Allocated(seq uint64, a protocol.Allocation) []Event {
 	if c.answered(seq) == nil {
 		return nil
 	}
-	c.responseID = a.ResponseID
+	c.responseID, c.hushed = a.ResponseID, false
 	c.Survey(a.ChangedNodes)
 	// A container can be granted and end within one answer, so grants go first.
 	return slices.Concat(
@@ -226,7 +234,7 @@ func (c *Core) startOver(unheard *protocol.Allocate) {
 	if unheard != nil {
 		c.takeBack(unheard)
 	}
-	c.registered = false
+	c.registered, c.hushed = false, true
 	c.demand.repeat()
 	c.releases = slices.AppendSeq(c.releases, maps.Keys(c.dying))
 	slices.SortFunc(c.releases, id.Container.Compare)

@@ -171,9 +171,11 @@ func TestEverythingIsRepeatedToARestartedManager(t *testing.T) {
 
 	x.refuse("", protocol.ErrNotRegistered, "doubted2")
 	x.register()
-	if call := x.expect("1:*=1 release1 resize2@0=1024+ -d"); call.Allocate.ResponseID != 0 {
+	// The manager may take the first call for a repeat of an old one, so it says nothing.
+	if call := x.expect(""); call.Allocate.ResponseID != 0 {
 		t.Errorf("response id %d after registering, want 0", call.Allocate.ResponseID)
 	}
+	x.answer("", nothing, "")
 	x.answer("1:*=1 release1 resize2@0=1024+ -d", ends(3, 0), "")
 	x.Start(box(5))
 	x.check(x.StartFailed(box(5), protocol.Refuse(protocol.ErrStaleGrant, "stale")), "ended5=-100")

@@ -134,3 +134,17 @@ func TestLabels(t *testing.T) {
 	r.must(r.RemoveLabels(alice, []string{"ssd"}))
 	wantEqual(r, r.Labels().Partitions, scheduler.Partition{Name: "gpu", Exclusive: true})
 }
+
+func TestALateRegistrationLosesNoEndOfAnApplication(t *testing.T) {
+	r := newRig(t)
+	node := r.join("a", 4096)
+	app := r.submit()
+	r.must(r.Kill(alice, app, ""))
+	r.settle()
+	r.join("a", 4096)
+	r.join("a", 4096)
+	wantEqual(r, r.beat(node).EndApps, app)
+	r.join("a", 4096) // which may also overtake the answer
+	wantEqual(r, r.beat(node).EndApps, app)
+	wantEqual(r, r.beat(node).EndApps)
+}

@@ -32,6 +32,7 @@ func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welco
 	}
 	n.httpPort, n.rack, n.version, n.ownLabel, n.capacity = r.HTTPPort, rack, r.Version, r.Label, r.Capacity
 	n.confirmsKills, n.addresses = r.ConfirmsKills, r.Addresses
+	ends := slices.Concat(n.last.EndApps, n.pending.EndApps)
 	n.reset()
 	n.heard(r.Health)
 	c.emit(Notice{"node registered", n.id.String(), fmt.Sprintf("%s, rack %s", c.sched.Config().Types.Format(n.capacity), rack)})
@@ -40,6 +41,13 @@ func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welco
 	for _, k := range inOrder(n.containers) {
 		if k.state == containerStopping {
 			n.kill(k.ID)
+		}
+	}
+	// The registration may be a late copy, from before the node had these applications.
+	slices.SortFunc(ends, id.App.Compare)
+	for _, appID := range slices.Compact(ends) {
+		if !slices.Contains(r.Apps, appID) {
+			n.endApp(appID)
 		}
 	}
 	if recovering {

@@ -14,8 +14,8 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/node/shim/proc"
 )
 
-// Patience bounds every wait. Only a failing test waits so long.
-const Patience = 30 * time.Second
+// Patience bounds every wait. Only a failing test waits so long, even on an emulated machine.
+const Patience = 2 * time.Minute
 
 // Eventually waits for something that another process brings about.
 func Eventually(t testing.TB, what string, happened func() bool) {
