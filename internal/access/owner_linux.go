@@ -108,7 +108,9 @@ func searchTables(local, remote netip.AddrPort) (uid uint32, found bool) {
 
 func tableForm(at netip.AddrPort, wide bool) string {
 	address := at.Addr()
-	if wide {
+	if wide && address.IsUnspecified() {
+		address = netip.IPv6Unspecified()
+	} else if wide {
 		address = netip.AddrFrom16(address.As16())
 	}
 	var text []byte

@@ -41,6 +41,24 @@ func TestTheKernelNamesASocketsOwner(t *testing.T) {
 			if uid, found := ownerOf(addressOf(l.Addr()), to); found {
 				t.Errorf("a listener on the caller's port counts as the caller, uid %d", uid)
 			}
+			if uid, found := ownerOf(addressOf(l.Addr()), netip.MustParseAddrPort("0.0.0.0:0")); !found || int(uid) != os.Geteuid() {
+				t.Errorf("a listener: uid %d, found %v", uid, found)
+			}
 		})
+	}
+}
+
+// Spark's web server queues one connection, so the kernel holds back the others until they send something.
+func TestAServerIsKnownBeforeItAccepts(t *testing.T) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer l.Close()
+	socket, err := net.Dial("tcp", l.Addr().String())
+	must(t, err)
+	defer socket.Close()
+	must(t, CheckServer(socket, DaemonUser()))
+	l.Close()
+	if CheckServer(socket, DaemonUser()) == nil {
+		t.Error("a server that has gone is still vouched for")
 	}
 }

@@ -61,7 +61,7 @@ func (r reach) dial(ctx context.Context, network, address string) (net.Conn, err
 			continue
 		}
 		if here.has(ip) {
-			err = access.CheckServer(ctx, socket, r.user)
+			err = access.CheckServer(socket, r.user)
 		}
 		if err == nil {
 			return socket, nil
