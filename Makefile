@@ -10,7 +10,7 @@ BUF := go tool -modfile=tools/proto/go.mod buf
 
 COMPAT = BOBBIN_COMPAT_CACHE=$(COMPAT_CACHE) go test -tags compat -count=1 -v ./compat $(if $(RUN),-run '$(RUN)')
 
-.PHONY: build dist test-dist keys test test-cgroup2 lint compat compat-full generate
+.PHONY: build dist test-dist keys test test-cgroup2 lint compat compat-full bench generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/bobbin ./cmd/bobbin
@@ -46,6 +46,12 @@ compat:
 compat-full:
 	compat/peers/install.sh $(COMPAT_CACHE) --full
 	$(COMPAT) -timeout 120m -full
+
+# Bobbin beside Hadoop, as docs/performance.md describes. ROWS='fair|idle' picks rows, and SCALE=0.05 RUNS=1 is a quick trial.
+bench:
+	compat/peers/install.sh $(COMPAT_CACHE)
+	BOBBIN_COMPAT_CACHE=$(COMPAT_CACHE) go test -tags bench -exec $(CURDIR)/bench/isolate -v -timeout 2h ./bench -run '^$$' -benchtime 1x \
+		-bench 'Beside/^($(or $(ROWS),.*))$$' $(if $(SCALE),-scale $(SCALE)) $(if $(RUNS),-runs $(RUNS)) $(if $(ALONE),-alone)
 
 generate:
 	$(BUF) generate

@@ -5,7 +5,6 @@ package bench
 import (
 	"bufio"
 	"bytes"
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -21,36 +20,27 @@ import (
 	"time"
 )
 
-var scale = flag.Float64("mapreduce.scale", 1, "multiplies the size of each MapReduce benchmark's input")
-
 const (
 	rowsPerGB   = 10_000_000
 	twoReducers = "-Dmapreduce.job.reduces=2"
 )
 
-// Terasort of 1 GB, beside GNU sort of as many lines of the same size.
-func BenchmarkTeraSort(b *testing.B) {
-	c, rows := startJobCluster(b), int(*scale*rowsPerGB)
-	checksum := c.teraGen(rows)
+// writeLines writes lines of 100 bytes, of which the first 10 are random, as teragen's rows are.
+func (c *jobCluster) writeLines(name string, lines int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	line := []byte(strings.Repeat("x", 99) + "\n")
-	c.write("lines", func(w *bufio.Writer) {
-		for range rows {
+	c.write(name, func(w *bufio.Writer) {
+		for range lines {
 			for i := range 10 {
 				line[i] = byte(' ' + random.IntN(95))
 			}
 			_, _ = w.Write(line)
 		}
 	})
-	c.race("sort", func() {
-		c.run("env", "LC_ALL=C", "sort", "--parallel=2", "-S", "1G", "-T", ".", "-o", "theirs", "lines")
-	}, "terasort", twoReducers, "rows", "ours")
-	c.teraValidate(checksum)
 }
 
-// Word count of 256 MB, beside a plain Go program with two goroutines.
-func BenchmarkWordCount(b *testing.B) {
-	c := startJobCluster(b)
+// writeText writes lines of 12 words out of 200,000, some far more common than others.
+func (c *jobCluster) writeText(name string, bytes int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	words := make([][]byte, 200_000)
 	for i := range words {
@@ -59,22 +49,19 @@ func BenchmarkWordCount(b *testing.B) {
 		}
 	}
 	zipf := rand.NewZipf(random, 1.1, 1, uint64(len(words)-1))
-	c.write("text", func(w *bufio.Writer) {
-		for i, size := 1, 0; size < int(*scale*(256<<20)); i++ {
+	c.write(name, func(w *bufio.Writer) {
+		for i, size := 1, 0; size < bytes; i++ {
 			word := words[zipf.Uint64()]
-			fmt.Fprintf(w, "%s%c", word, " \n"[i%12/11])
+			_, _ = w.Write(word)
+			_ = w.WriteByte(" \n"[i%12/11])
 			size += len(word) + 1
 		}
 	})
-	c.race("plain", c.plainWordCount, "wordcount", "text", "ours")
-	if c.read("ours/part-00000") != c.read("theirs") {
-		b.Error("the counts differ")
-	}
 }
 
 // plainWordCount reads the file, counts each half in a map, and writes the sums in order.
-func (c *jobCluster) plainWordCount() {
-	text, err := os.ReadFile("text")
+func (c *jobCluster) plainWordCount(in, out string) {
+	text, err := os.ReadFile(in)
 	c.must(err)
 	middle := len(text)/2 + bytes.IndexByte(text[len(text)/2:], '\n')
 	var counts [2]map[string]*int
@@ -98,7 +85,7 @@ func (c *jobCluster) plainWordCount() {
 		}
 		counts[0][word] = n
 	}
-	c.write("theirs", func(w *bufio.Writer) {
+	c.write(out, func(w *bufio.Writer) {
 		for _, word := range slices.Sorted(maps.Keys(counts[0])) {
 			fmt.Fprintf(w, "%s\t%d\n", word, *counts[0][word])
 		}
@@ -109,7 +96,7 @@ func (c *jobCluster) plainWordCount() {
 // output goes through the shuffle service, as it would between machines.
 func BenchmarkSmallContainers(b *testing.B) {
 	c := startJobCluster(b)
-	checksum := c.teraGen(int(*scale * 5 * rowsPerGB))
+	checksum := c.teraChecksum(c.job("teragen", strconv.Itoa(scaled(5*rowsPerGB)), "rows"))
 	peakKB := c.watchMemory()
 	for b.Loop() {
 		c.must(os.RemoveAll("ours"))
@@ -118,7 +105,8 @@ func BenchmarkSmallContainers(b *testing.B) {
 			"-Dmapreduce.input.fileinputformat.split.minsize=134217728", "rows", "ours")
 	}
 	b.ReportMetric(float64(peakKB())/1024, "peak-resident-MB")
-	c.teraValidate(checksum)
+	c.job("teravalidate", "ours", "report")
+	c.wantValid(checksum)
 }
 
 // jobCluster is `bobbin up` with two cores, in the working folder.
@@ -128,10 +116,15 @@ type jobCluster struct {
 	daemon *exec.Cmd
 }
 
-func startJobCluster(b *testing.B) *jobCluster {
-	dir := b.TempDir()
-	c := &jobCluster{B: b, binary: filepath.Join(dir, "bobbin")}
+// newJobCluster builds the binary, and starts nothing.
+func newJobCluster(b *testing.B) *jobCluster {
+	c := &jobCluster{B: b, binary: filepath.Join(b.TempDir(), "bobbin")}
 	c.run("env", "CGO_ENABLED=0", "go", "build", "-o", c.binary, "../cmd/bobbin")
+	return c
+}
+
+func startJobCluster(b *testing.B) *jobCluster {
+	c, dir := newJobCluster(b), b.TempDir()
 	b.Chdir(dir)
 	b.Setenv("YARN_CONF_DIR", filepath.Join(dir, "cluster", "conf"))
 
@@ -148,39 +141,19 @@ func startJobCluster(b *testing.B) *jobCluster {
 	return c
 }
 
-// race times a peer and a job in turn. They write "theirs" and "ours".
-func (c *jobCluster) race(peer string, runPeer func(), job ...string) {
-	timed := func(output string, work func()) time.Duration {
-		c.must(os.RemoveAll(output))
-		syscall.Sync() // so that neither pays for what the other wrote
-		start := time.Now()
-		work()
-		return time.Since(start)
-	}
-	var theirs, ours time.Duration
-	for c.Loop() {
-		theirs += timed("theirs", runPeer)
-		ours += timed("ours", func() { c.job(job...) })
-	}
-	c.ReportMetric(0, "ns/op")
-	c.ReportMetric(ours.Seconds()/float64(c.N), "bobbin-s")
-	c.ReportMetric(theirs.Seconds()/float64(c.N), peer+"-s")
-	c.ReportMetric(ours.Seconds()/theirs.Seconds(), "bobbin/"+peer)
-}
-
-// teraGen writes "rows", and returns what teravalidate should say of them.
-func (c *jobCluster) teraGen(rows int) string {
+// teraChecksum returns what teravalidate should say of the rows, given what teragen said.
+func (c *jobCluster) teraChecksum(said string) string {
 	var checksum int64
-	_, counter, _ := strings.Cut(c.job("teragen", strconv.Itoa(rows), "rows"), "CHECKSUM=")
+	_, counter, _ := strings.Cut(said, "CHECKSUM=")
 	_, err := fmt.Sscan(counter, &checksum)
 	c.must(err)
 	return fmt.Sprintf("checksum\t%x\n", checksum)
 }
 
-func (c *jobCluster) teraValidate(want string) {
-	c.job("teravalidate", "ours", "report")
-	if got := c.read("report/part-00000"); got != want {
-		c.Errorf("teravalidate says %q, want %q", got, want)
+// wantValid checks what teravalidate wrote to "report".
+func (c *jobCluster) wantValid(checksum string) {
+	if got := c.read("report/part-00000"); got != checksum {
+		c.Errorf("teravalidate says %q, want %q", got, checksum)
 	}
 }
 

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Hadoop's own jobs, which `make bench` runs. What they depend on comes from pom.xml, whose version they share. -->
+<!-- Hadoop's own jobs, which `make bench` runs on the libraries and daemons of pom.xml. Maven did not find these two at 3.5.0. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>bobbin</groupId>
@@ -8,7 +8,7 @@
   <packaging>pom</packaging>
 
   <properties>
-    <hadoop.version>3.5.0</hadoop.version>
+    <hadoop.version>3.4.2</hadoop.version>
   </properties>
 
   <dependencies>
@@ -22,6 +22,13 @@
       <groupId>org.apache.hadoop</groupId>
       <artifactId>hadoop-yarn-applications-distributedshell</artifactId>
       <version>${hadoop.version}</version>
+      <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+    </dependency>
+    <!-- The distributed shell names one of its exceptions, and Hadoop 3.5 has moved on to Jersey 2. -->
+    <dependency>
+      <groupId>com.sun.jersey</groupId>
+      <artifactId>jersey-client</artifactId>
+      <version>1.19.4</version>
       <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
     </dependency>
   </dependencies>

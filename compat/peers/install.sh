@@ -42,6 +42,7 @@ install_jars() {
 
 install_hadoop() { install_jars "$@"; }
 install_storm() { install_jars "$@"; }
+install_examples() { install_jars "$@"; }
 install_tez() { install_jars "$@"; }
 
 install_package() {
@@ -78,6 +79,7 @@ peer seaweedfs seaweedfs.txt
 peer storm ../../examples/services/storm/pom.xml
 peer flink flink.txt
 peer tez ../../examples/tez/pom.xml
+peer examples examples.xml
 if [[ ${2:-} == --full ]]; then
   peer spark3 spark3.txt
   peer flink1 flink1.txt

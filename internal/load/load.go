@@ -1,9 +1,10 @@
 // Package load puts work on a ResourceManager, Bobbin's or Hadoop's, through the
 // real protocols and with no process behind it. Hollow nodes offer room and
-// accept masters; hollow masters ask for containers and hold them.
+// accept masters. The master of an [App] asks for containers and holds them, and
+// that of a [Stream] has the nodes say that they ran.
 //
 // Nothing here keeps time. The caller sends every heartbeat, in lock step with
-// [Driver.Round], or at any pace with [Node.Beat] and [App.Beat].
+// [Driver.Round], or at any pace with [Node.Beat], [App.Beat] and [Stream.Beat].
 package load
 
 import (
@@ -24,20 +25,22 @@ import (
 const operator = "yarn"
 
 // Driver owns the hollow nodes and applications of one manager. It is safe for
-// concurrent use, but each [Node] and [App] takes one call at a time.
+// concurrent use, but each [Node], [App] and [Stream] takes one call at a time.
 type Driver struct {
 	addresses conf.Addresses
 	codec     wire.Codec
 
-	mu    sync.Mutex
-	nodes []*Node
-	apps  []*App // in order of submission
-	byID  map[id.App]*App
+	mu       sync.Mutex
+	nodes    []*Node
+	apps     []*App // in order of submission
+	streams  []*Stream
+	byID     map[id.App]*App
+	nodeByID map[id.Node]*Node
 }
 
 // New returns a driver of the manager at these addresses.
 func New(addresses conf.Addresses) *Driver {
-	return &Driver{addresses: addresses, byID: map[id.App]*App{}}
+	return &Driver{addresses: addresses, byID: map[id.App]*App{}, nodeByID: map[id.Node]*Node{}}
 }
 
 // AddLabel adds a partition to the cluster.
@@ -48,7 +51,7 @@ func (d *Driver) AddLabel(ctx context.Context, name string, exclusive bool) erro
 	return err
 }
 
-// Round sends a heartbeat from every node, and then from every master. It
+// Round sends a heartbeat from every node, and then from every [App]. It
 // reports whether any of them had news to tell or to hear.
 func (d *Driver) Round(ctx context.Context) (news bool, err error) {
 	nodes, apps := d.members()
@@ -79,6 +82,9 @@ func (d *Driver) Close() error {
 	for _, a := range apps {
 		errs = append(errs, a.close())
 	}
+	for _, s := range d.streams {
+		errs = append(errs, s.scheduler.Close())
+	}
 	return errors.Join(errs...)
 }
 
@@ -92,6 +98,12 @@ func (d *Driver) app(app id.App) *App {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.byID[app]
+}
+
+func (d *Driver) node(node id.Node) *Node {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.nodeByID[node]
 }
 
 // callOnce makes one call over a connection of its own.

@@ -47,6 +47,33 @@ func TestAJobFromSubmissionToItsEnd(t *testing.T) {
 	await(protocol.AppFinished, 0, 0)
 }
 
+func TestAStreamRunsMoreTasksThanFitAtOnce(t *testing.T) {
+	d, ctx, slot := drive(t), t.Context(), resource.Of(1024, 1)
+	_, err := d.AddNode(ctx, load.Machine{Host: netip.MustParseAddr("127.0.0.2"), Capacity: slot.Times(8), Deaf: true})
+	must(t, err)
+	s, err := d.OpenStream(ctx, load.Job{Name: "stream", User: "ann", Task: slot})
+	must(t, err)
+	await := func(want load.Tally) {
+		t.Helper()
+		for deadline := time.Now().Add(time.Minute); s.Tally() != want; {
+			must(t, s.Beat(ctx))
+			_, err := d.Round(ctx)
+			must(t, err)
+			if time.Now().After(deadline) {
+				t.Fatalf("want %+v, got %+v", want, s.Tally())
+			}
+		}
+	}
+	s.Ask(20)
+	s.Ask(10)
+	await(load.Tally{Granted: 30, Ended: 30})
+	s.Lasting = true
+	s.Ask(10)
+	await(load.Tally{Granted: 38, Ended: 30, Waiting: 2})
+	s.Withdraw()
+	await(load.Tally{Granted: 38, Ended: 30})
+}
+
 func TestANodeListensOnLoopbackAlone(t *testing.T) {
 	_, err := drive(t).AddNode(t.Context(), load.Machine{})
 	if err == nil || !strings.Contains(err.Error(), "loopback") {

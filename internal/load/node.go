@@ -30,6 +30,9 @@ type Machine struct {
 	Host     netip.Addr
 	Capacity resource.Vector
 	Label    string // from [Driver.AddLabel]; empty for the default partition
+	// Deaf has the node open no port, which saves a file descriptor. It cannot
+	// start a master then, so it is only for streams.
+	Deaf bool
 }
 
 // Node is a NodeManager that runs nothing. When it is asked to start a master,
@@ -37,10 +40,12 @@ type Machine struct {
 type Node struct {
 	driver     *Driver
 	id         id.Node
-	server     *ipc.Server
+	server     *ipc.Server // nil if it is deaf
 	served     chan error
 	tracker    *ipc.Client
 	responseID int32
+	// The keys that it says it has, as a manager would otherwise send them again and again.
+	nodeKey, containerKey *yarnpb.MasterKey
 
 	mu sync.Mutex
 	// containers holds what the next heartbeat reports: those that have ended
@@ -53,29 +58,41 @@ func (d *Driver) AddNode(ctx context.Context, m Machine) (*Node, error) {
 	if !m.Host.IsLoopback() {
 		return nil, fmt.Errorf("a hollow node cannot listen on %v: give it a loopback address", m.Host)
 	}
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(m.Host, 0)))
-	if err != nil {
-		return nil, err
-	}
 	n := &Node{
 		driver:  d,
-		id:      id.Node{Host: m.Host.String(), Port: int32(listener.Addr().(*net.TCPAddr).Port)},
-		server:  ipc.NewServer(ipc.ServerOptions{}),
-		served:  make(chan error, 1),
+		id:      id.Node{Host: m.Host.String(), Port: deafPort},
 		tracker: ipc.NewClient(d.addresses.Tracker, ipc.ClientOptions{User: operator}),
 
 		containers: map[id.Container]protocol.ContainerStatus{},
 	}
-	rpc.StartContainers.Handle(n.server, n.start)
-	rpc.StopContainers.Handle(n.server, n.stop)
-	go func() { n.served <- n.server.Serve(listener) }()
+	if !m.Deaf {
+		if err := n.listen(m.Host); err != nil {
+			return nil, errors.Join(err, n.close())
+		}
+	}
 	if err := n.register(ctx, m); err != nil {
 		return nil, errors.Join(fmt.Errorf("register node %v: %w", n.id, err), n.close())
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.nodes = append(d.nodes, n)
+	d.nodes, d.nodeByID[n.id] = append(d.nodes, n), n
 	return n, nil
+}
+
+// deafPort completes the name of a node that nobody calls.
+const deafPort = 8041
+
+func (n *Node) listen(host netip.Addr) error {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(host, 0)))
+	if err != nil {
+		return err
+	}
+	n.id.Port = int32(listener.Addr().(*net.TCPAddr).Port)
+	n.server, n.served = ipc.NewServer(ipc.ServerOptions{}), make(chan error, 1)
+	rpc.StartContainers.Handle(n.server, n.start)
+	rpc.StopContainers.Handle(n.server, n.stop)
+	go func() { n.served <- n.server.Serve(listener) }()
+	return nil
 }
 
 func (n *Node) register(ctx context.Context, m Machine) error {
@@ -94,6 +111,7 @@ func (n *Node) register(ctx context.Context, m Machine) error {
 	if welcome := wire.DecodeWelcome(answer); welcome.Action != protocol.Proceed {
 		return errors.New(welcome.Message)
 	}
+	n.nodeKey, n.containerKey = answer.GetNmTokenMasterKey(), answer.GetContainerTokenMasterKey()
 	return nil
 }
 
@@ -101,12 +119,15 @@ func (n *Node) register(ctx context.Context, m Machine) error {
 // After an error the node is of no further use.
 func (n *Node) Beat(ctx context.Context) (news bool, err error) {
 	n.mu.Lock()
-	beat := protocol.Heartbeat{Node: n.id, ResponseID: n.responseID, Containers: slices.Collect(maps.Values(n.containers))}
+	beat := protocol.Heartbeat{Node: n.id, ResponseID: n.responseID, Containers: make([]protocol.ContainerStatus, 0, len(n.containers))}
+	beat.Containers = slices.AppendSeq(beat.Containers, maps.Values(n.containers))
 	maps.DeleteFunc(n.containers, func(_ id.Container, s protocol.ContainerStatus) bool { return s.Ended })
 	news = len(n.containers) < len(beat.Containers)
 	n.mu.Unlock()
 
-	answer, err := rpc.NodeHeartbeat.Call(ctx, n.tracker, n.driver.codec.EncodeHeartbeat(beat))
+	request := n.driver.codec.EncodeHeartbeat(beat)
+	request.LastKnownNmTokenMasterKey, request.LastKnownContainerTokenMasterKey = n.nodeKey, n.containerKey
+	answer, err := rpc.NodeHeartbeat.Call(ctx, n.tracker, request)
 	if err != nil {
 		return false, fmt.Errorf("node %v: %w", n.id, err)
 	}
@@ -162,5 +183,8 @@ func (n *Node) tell(status protocol.ContainerStatus) {
 }
 
 func (n *Node) close() error {
+	if n.server == nil {
+		return n.tracker.Close()
+	}
 	return errors.Join(n.tracker.Close(), n.server.Close(), <-n.served)
 }

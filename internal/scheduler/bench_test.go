@@ -163,13 +163,16 @@ func BenchmarkAllocate(b *testing.B) {
 				for turns := range 200_000 {
 					l.turn(b, turns)
 				}
-				l.grants, l.nodeLocal = 0, 0
-				began := cpuTime()
-				l.measure(b)
-				totals := l.Totals()
-				b.ReportMetric(float64(l.grants)/(cpuTime()-began).Seconds(), "allocations/cpu-s")
-				b.ReportMetric(100*float64(totals.Used[resource.Memory])/float64(totals.Capacity[resource.Memory]), "%used")
-				b.ReportMetric(100*ratio(float64(l.nodeLocal), float64(l.grants)), "%node-local")
+				// With -count only this is repeated, and the cluster is built once.
+				b.Run("steady", func(b *testing.B) {
+					l.grants, l.nodeLocal = 0, 0
+					began := cpuTime()
+					l.measure(b)
+					totals := l.Totals()
+					b.ReportMetric(float64(l.grants)/(cpuTime()-began).Seconds(), "allocations/cpu-s")
+					b.ReportMetric(100*float64(totals.Used[resource.Memory])/float64(totals.Capacity[resource.Memory]), "%used")
+					b.ReportMetric(100*ratio(float64(l.nodeLocal), float64(l.grants)), "%node-local")
+				})
 				if err := l.Check(); err != nil {
 					b.Fatal(err)
 				}
