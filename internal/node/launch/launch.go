@@ -123,7 +123,7 @@ func (l *Launcher) Prepare(site Site, grant protocol.Grant, launch protocol.Laun
 	}
 	var scriptText []byte
 	if command, env, ok := script.evaluate(spec.Env); ok {
-		spec.Args, spec.Env = []string{l.bash, "-c", command}, env
+		spec.Args, spec.Env, spec.Direct = []string{l.bash, "-c", exportPID + command}, distinct(env), l.direct(command, env)
 	} else {
 		// bash only reads the script, so it does not matter who still has it open for writing.
 		spec.Args, scriptText = []string{l.bash, scriptFile}, script.text()

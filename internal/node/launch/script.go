@@ -84,7 +84,7 @@ func (s script) evaluate(env []string) (command string, after []string, ok bool)
 		after, roomBytes = append(after, v.Name+"="+value), roomBytes-len(v.Name)-len(value)
 	}
 	command, ok = unquote(s.command, after, roomBytes)
-	return exportPID + command, after, ok
+	return command, after, ok
 }
 
 // unquote reads text as bash does between double quotes, if all that is special

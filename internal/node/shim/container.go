@@ -63,7 +63,7 @@ func (p *Pool) Start(spec Spec, traces Traces) (*Container, error) {
 	if len(message) > reaper.MaxMessageBytes {
 		return nil, fmt.Errorf("the node's paths and variables come to %d bytes, and the limit is %d", len(message), reaper.MaxMessageBytes)
 	}
-	texts := slices.Concat([]string{spec.Record, spec.Dir, spec.Stdout, spec.Stderr}, spec.Args, spec.Env)
+	texts := slices.Concat([]string{spec.Record, spec.Dir, spec.Stdout, spec.Stderr}, spec.Direct, spec.Args, spec.Env)
 	if i := slices.IndexFunc(texts, func(s string) bool { return strings.Contains(s, "\x00") }); i >= 0 {
 		return nil, fmt.Errorf("%q holds a zero byte", texts[i])
 	}

@@ -77,6 +77,11 @@ func (c *container) start() bool {
 		attr.Sys.Credential = &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}
 	}
 	c.fail("enter its cgroup", c.spec.Cgroup.around(attr.Sys, func() {
+		if direct := c.spec.Direct; len(direct) > 0 {
+			if c.pid, err = syscall.ForkExec(direct[0], direct[1:], &attr); err == nil {
+				return
+			}
+		}
 		c.pid, err = syscall.ForkExec(c.spec.Args[0], c.spec.Args, &attr)
 		c.fail("run "+c.spec.Args[0]+" in "+c.spec.Dir, err)
 	}))

@@ -67,6 +67,9 @@ type Spec struct {
 	Args, Env      []string
 	GraceMillis    int64 // from SIGTERM to SIGKILL
 	Cgroup         Cgroup
+	// Direct, if any, is a program and then its arguments, which do what Args does.
+	// Args runs only if that cannot: a shell knows more ways, and says why not.
+	Direct []string
 	// IDs are the uid, the gid and the further groups to run as, or none for the shim's own.
 	IDs []uint32
 
@@ -86,7 +89,7 @@ func Run(s Spec) []byte {
 	for _, id := range s.IDs {
 		ids = append(ids, itoa(int64(id)))
 	}
-	for _, list := range [...][]string{s.Cgroup.Dirs, ids, s.Args, s.Env} {
+	for _, list := range [...][]string{s.Cgroup.Dirs, ids, s.Direct, s.Args, s.Env} {
 		fields = append(append(fields, strconv.Itoa(len(list))), list...)
 	}
 	return join(fields...)
@@ -99,7 +102,7 @@ func parseRun(f []string) Spec {
 	}
 	var ids []string
 	f = f[9:]
-	for _, list := range [...]*[]string{&s.Cgroup.Dirs, &ids, &s.Args, &s.Env} {
+	for _, list := range [...]*[]string{&s.Cgroup.Dirs, &ids, &s.Direct, &s.Args, &s.Env} {
 		end := 1 + atoi(f[0])
 		*list, f = f[1:end], f[end:]
 	}
