@@ -61,7 +61,7 @@ var defaults = rules(
 	`^dfs\.namenode\.https?-address`, "the NameNode's host, and the usual port",
 	`^bobbin\.audit\.file$`, "the daemon's log",
 	`^bobbin\.scheduler\.hold-after-ms$`, "`10s` under FIFO, else `0`",
-	`^bobbin\.scheduler\.max-wait-seconds$|^mapreduce\.job\.running\.|^mapreduce\.shuffle\.max\.connections$`, "no limit",
+	`^bobbin\.scheduler\.max-wait-seconds$|^mapreduce\.job\.running\.`, "no limit",
 	`\.max-queues$`, "`1000`",
 	`QUEUE\.acl_`, "everybody at the root, and below it whoever a queue above admits",
 	`^yarn\.scheduler\.capacity\.(max-parallel-apps|user\.max-parallel-apps|global-queue-max-application)$`, "no limit",

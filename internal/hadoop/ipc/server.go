@@ -48,6 +48,7 @@ type Server struct {
 
 	lobby       Lobby
 	shares      shares
+	complaints  complaints
 	connections atomic.Int64
 	handoff     chan call // to a worker that is idle
 	idleWorkers atomic.Int64
@@ -141,7 +142,7 @@ func (s *Server) admit(socket net.Conn) {
 	if open > limit {
 		s.connections.Add(-1)
 		socket.Close()
-		s.options.Log.Warn("too many connections", "remote", socket.RemoteAddr(), "limit", limit)
+		s.complaints.warn(s.options.Log, "too many connections", "remote", socket.RemoteAddr(), "limit", limit)
 		return
 	}
 	s.running.Go(func() {

@@ -65,7 +65,7 @@ func (c *serverConn) explain(err error) {
 	}
 	if f, ok := errors.AsType[*failure](err); ok {
 		if f.code != ipcpb.RpcResponseHeader_FATAL_UNAUTHORIZED || c.server.options.Guard == nil { // a guard keeps its own log
-			log.Warn("closing a connection", "remote", c.caller.Remote, "reason", f.message)
+			c.server.complaints.warn(log, "closing a connection", "remote", c.caller.Remote, "reason", f.message)
 		}
 		c.fail(invalidID, f)
 	} else if !errors.Is(err, errHTTP) {

@@ -38,7 +38,7 @@ func ReadSettings(r *conf.Reader) Settings {
 	const prefix = "mapreduce.shuffle."
 	return Settings{
 		Port:            int(r.Int(PortKey, 13562, 0, math.MaxUint16)),
-		MaxConnections:  int(max(r.Int(prefix+"max.connections", 0, -1, math.MaxInt32), 0)),
+		MaxConnections:  int(max(r.Int(prefix+"max.connections", 8192, -1, math.MaxInt32), 0)),
 		KeepAlive:       r.Bool(prefix+"connection-keep-alive.enable", false),
 		IdleTimeout:     max(r.Seconds(prefix+"connection-keep-alive.timeout", 5*time.Second), time.Second),
 		IndexCacheBytes: int(r.Int("mapreduce.tasktracker.indexcache.mb", 10, 0, 2047)) << 20,
