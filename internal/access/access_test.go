@@ -191,14 +191,9 @@ func TestATargetShowsNoBytes(t *testing.T) {
 }
 
 func TestAGateThatCannotKeepItsWordDoesNotOpen(t *testing.T) {
-	for want, s := range map[string]Settings{AuditKey: {auditFile: t.TempDir()}, "bobbin init": {httpsOnly: true}} {
-		if g, err := Open(s, nil, quiet); g != nil || !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("got a gate (%t) and %v, want %q", g != nil, err, want)
-		}
+	if g, err := Open(Settings{auditFile: t.TempDir()}, nil, quiet); g != nil || !strings.Contains(fmt.Sprint(err), AuditKey) {
+		t.Errorf("got a gate (%t) and %v, want %q", g != nil, err, AuditKey)
 	}
-	s := secured(t)
-	s.httpsOnly = true
-	open(t, s)
 }
 
 func TestRootLeavesTheAuditLogToItsFoldersOwner(t *testing.T) {

@@ -40,8 +40,6 @@ func Open(settings Settings, addresses []string, log *slog.Logger) (g *Gate, err
 	switch {
 	case settings.Secured && settings.Insecure:
 		return nil, fmt.Errorf("--insecure contradicts %s: leave out the flag, or set the key to false", EnabledKey)
-	case settings.httpsOnly && !settings.Secured:
-		return nil, fmt.Errorf("%s asks for HTTPS, which only a secured cluster serves: secure this one with `bobbin init`, or set the key to HTTP_ONLY", httpPolicyKey)
 	case settings.Secured:
 		if err := g.enrol(); err != nil {
 			return nil, err

@@ -73,10 +73,26 @@ type Settings struct {
 	secretFile, caFile      string
 	webCertFile, webKeyFile string
 	webHosts                []string
-	httpsOnly               bool
 	daemons                 []uint32 // beside root and this process's own
 	auditFile               string
 	anonymous               string // whom an insecure cluster takes a nameless browser for
+}
+
+// ReadDaemonSettings is [ReadSettings] for those who serve. It also fails a
+// configuration that asks for more protection than they would give.
+func ReadDaemonSettings(r *conf.Reader) Settings {
+	conf.CheckSecurity(r)
+	s := ReadSettings(r)
+	switch strings.ToUpper(r.String(httpPolicyKey, "HTTP_ONLY")) {
+	case "HTTP_ONLY", "HTTP_AND_HTTPS":
+	case "HTTPS_ONLY":
+		if !s.Secured {
+			r.Fail(httpPolicyKey, "only a secured cluster serves HTTPS: secure this one with `bobbin init`, or set it to HTTP_ONLY")
+		}
+	default:
+		r.Fail(httpPolicyKey, "is not a policy: write HTTP_ONLY or HTTPS_ONLY")
+	}
+	return s
 }
 
 // ReadSettings reads the keys, and no file that they name.
@@ -94,7 +110,6 @@ func ReadSettings(r *conf.Reader) Settings {
 		webCertFile: file(webCertKey, ""), webKeyFile: file(webKeyKey, ""), webHosts: r.Strings(webHostsKey),
 		auditFile: file(AuditKey, ""), anonymous: r.String("hadoop.http.staticuser.user", "dr.who"),
 	}
-	s.httpsOnly = strings.EqualFold(r.String(httpPolicyKey, "HTTP_ONLY"), "HTTPS_ONLY")
 	if (s.webCertFile == "") != (s.webKeyFile == "") {
 		r.Fail(webCertKey, "set both this and %s, or neither", webKeyKey)
 	}

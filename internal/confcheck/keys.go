@@ -70,6 +70,8 @@ var reasons = []struct{ prefix, reason string }{
 	{"yarn.nodemanager.log-aggregation.policy.", "it aggregates the logs of every container"},
 	{"yarn.nodemanager.aux-services.", "it loads no Java classes, and has mapreduce_shuffle built in"},
 	{"yarn.nodemanager.resource-plugins", "count devices with yarn.resource-types and yarn.nodemanager.resource-type.NAME"},
+	{"yarn.resourcemanager.webapp.https.address", "a secured cluster serves HTTPS at yarn.resourcemanager.webapp.address"},
+	{"yarn.nodemanager.webapp.https.address", "a secured cluster serves HTTPS at yarn.nodemanager.webapp.address"},
 	{"yarn.resource-types.", unlisted},
 	{"yarn.nodemanager.resource-type.", unlisted},
 }

@@ -37,11 +37,10 @@ func StagingDir(r *conf.Reader) string { return r.String(StagingKey, "/tmp/hadoo
 // LoadSettings reads a server's settings, and changes nothing.
 func LoadSettings(config *conf.Config) (Settings, error) {
 	r := config.Reader()
-	conf.CheckSecurity(r)
 	s := Settings{
 		Address:       conf.HistoryAddress(r),
 		BindHost:      r.Host(bindHostKey, ""),
-		Access:        access.ReadSettings(r),
+		Access:        access.ReadDaemonSettings(r),
 		Managers:      conf.Managers(r),
 		Dir:           r.String(DirKey, StagingDir(r)+"/history/done_intermediate"),
 		Storage:       config,

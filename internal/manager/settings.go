@@ -44,8 +44,7 @@ type Settings struct {
 // queues to [Start], which can fall back on stored ones.
 func LoadSettings(config *conf.Config) (Settings, error) {
 	r := config.Reader()
-	conf.CheckSecurity(r)
-	protection := access.ReadSettings(r)
+	protection := access.ReadDaemonSettings(r)
 	s := Settings{
 		Access:     protection,
 		Reload:     func() (*conf.Config, error) { return conf.Load(config.Dir()) },

@@ -81,14 +81,13 @@ type Settings struct {
 // LoadSettings reads a node's settings, and changes nothing.
 func LoadSettings(config *conf.Config) (Settings, error) {
 	r := config.Reader()
-	conf.CheckSecurity(r)
 	// A node that listens beyond loopback must not tell other machines to find it there.
 	bindHost := r.Host(bindHostKey, "")
 	host, temp := r.Host(prefix+"hostname", cmp.Or(bindHost, "127.0.0.1")), conf.TempDir(r)
 	s := Settings{
 		Address:    r.Address(addressKey, net.JoinHostPort(host, "0")),
 		WebAddress: r.Address(webAddressKey, net.JoinHostPort(host, "8042")),
-		Access:     access.ReadSettings(r),
+		Access:     access.ReadDaemonSettings(r),
 		BindHost:   bindHost,
 		Managers:   conf.Managers(r).Trackers(),
 		Types:      conf.ResourceTypes(r),
