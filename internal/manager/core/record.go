@@ -39,6 +39,7 @@ type Verdict struct {
 // Usage is what an application has held so far.
 type Usage struct {
 	Millis           resource.Vector // each resource times the milliseconds it was held
+	Counted          time.Time       // up to when the stored Millis counts; zero in a record that was never stored
 	PreemptedMillis  resource.Vector
 	Preempted        resource.Vector
 	PreemptedTasks   int32

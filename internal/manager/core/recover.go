@@ -129,6 +129,7 @@ func (n *node) adopt(a *app, held protocol.HeldContainer, master bool) {
 	}
 	c.sched.Adopt(books)
 	k := c.track(books, containerRunning)
+	a.chargeArrears(held)
 	k.version, k.expires = held.Version, c.now.Add(c.config.GrantExpiry)
 	if _, released := a.inbox.released[k.ID]; released {
 		delete(a.inbox.released, k.ID)
@@ -136,6 +137,14 @@ func (n *node) adopt(a *app, held protocol.HeldContainer, master bool) {
 	} else if k.ID.Attempt != a.attempt.id {
 		a.inbox.inherited = append(a.inbox.inherited, k)
 		a.wakeMaster()
+	}
+}
+
+// chargeArrears counts what an adopted container has held since the record was last stored.
+func (a *app) chargeArrears(held protocol.HeldContainer) {
+	if stored := a.Usage.Counted; !stored.IsZero() {
+		since := max(stored.UnixMilli(), held.Created.UnixMilli())
+		a.Usage.Millis = a.Usage.Millis.Add(held.Size.Times(max(a.core.now.UnixMilli()-since, 0)))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
 func TestRunningWorkSurvivesARestart(t *testing.T) {
@@ -34,6 +35,23 @@ func TestRunningWorkSurvivesARestart(t *testing.T) {
 		t.Errorf("granted %+v after %d starts of a master", answer.Granted, len(r.starts))
 	}
 	r.wantUsed(5120)
+}
+
+func TestARestartLosesNoResourceSeconds(t *testing.T) {
+	r := newRig(t)
+	r.join("a", 4096)
+	master := r.run()
+	r.pass(2 * time.Second)
+	worker := held(live(r.worker(master)))
+	worker.Created = r.now
+	r.pass(3 * time.Second)
+	for _, want := range []int64{6 + 4, 7 + 5} { // a restart takes a second
+		r.restart()
+		r.join("a", 4096, held(live(master)), worker)
+		if got := r.Apps()[0].Usage.Seconds; got != resource.Of(1024*want, want) {
+			t.Errorf("want %d seconds of a container, got %v", want, got)
+		}
+	}
 }
 
 func TestSchedulingWaitsBrieflyForKnownNodes(t *testing.T) {

@@ -35,7 +35,7 @@ func (a *app) snapshot() Record {
 	r := a.Record
 	r.Attempts, r.Failures, r.Nodes = slices.Clone(r.Attempts), slices.Clone(r.Failures), slices.Clone(r.Nodes)
 	r.Account.Listed = slices.Clip(r.Account.Listed) // entries are only ever added
-	r.Usage.Millis = a.usedMillis()
+	r.Usage.Millis, r.Usage.Counted = a.usedMillis(), a.core.now
 	return r
 }
 

@@ -48,7 +48,7 @@ func record(seq int32) core.Record {
 			ID: attempt, State: protocol.AttemptRunning, Started: start, Master: id.NewContainer(attempt, 1, 1), Node: node, HTTPPort: 2,
 		}},
 		Failures: []time.Time{start},
-		Usage:    core.Usage{Millis: resource.Of(1<<50, 1<<40), Preempted: resource.Of(1, 1), PreemptedTasks: 1},
+		Usage:    core.Usage{Millis: resource.Of(1<<50, 1<<40), Counted: start.Add(time.Minute), Preempted: resource.Of(1, 1), PreemptedTasks: 1},
 		Nodes:    []id.Node{node},
 	}
 }

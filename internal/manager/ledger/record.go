@@ -37,6 +37,7 @@ func (l *Ledger) encodeApp(r core.Record) *storepb.App {
 		},
 		Usage: &storepb.Usage{
 			Millis:           l.codec.EncodeNamed(r.Usage.Millis),
+			CountedMs:        wire.Millis(r.Usage.Counted),
 			PreemptedMillis:  l.codec.EncodeNamed(r.Usage.PreemptedMillis),
 			Preempted:        l.codec.EncodeNamed(r.Usage.Preempted),
 			PreemptedTasks:   r.Usage.PreemptedTasks,
@@ -75,6 +76,7 @@ func (l *Ledger) decodeApp(value []byte) (core.Record, error) {
 		},
 		Usage: core.Usage{
 			Millis:           l.codec.DecodeNamed(usage.GetMillis()),
+			Counted:          wire.Time(usage.GetCountedMs()),
 			PreemptedMillis:  l.codec.DecodeNamed(usage.GetPreemptedMillis()),
 			Preempted:        l.codec.DecodeNamed(usage.GetPreempted()),
 			PreemptedTasks:   usage.GetPreemptedTasks(),

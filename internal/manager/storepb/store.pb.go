@@ -585,8 +585,10 @@ type Usage struct {
 	Preempted        []*yarnpb.StringLongMap `protobuf:"bytes,3,rep,name=preempted,proto3" json:"preempted,omitempty"`
 	PreemptedTasks   int32                   `protobuf:"varint,4,opt,name=preempted_tasks,json=preemptedTasks,proto3" json:"preempted_tasks,omitempty"`
 	PreemptedMasters int32                   `protobuf:"varint,5,opt,name=preempted_masters,json=preemptedMasters,proto3" json:"preempted_masters,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The time up to which millis counts.
+	CountedMs     int64 `protobuf:"varint,6,opt,name=counted_ms,json=countedMs,proto3" json:"counted_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Usage) Reset() {
@@ -650,6 +652,13 @@ func (x *Usage) GetPreemptedTasks() int32 {
 func (x *Usage) GetPreemptedMasters() int32 {
 	if x != nil {
 		return x.PreemptedMasters
+	}
+	return 0
+}
+
+func (x *Usage) GetCountedMs() int64 {
+	if x != nil {
+		return x.CountedMs
 	}
 	return 0
 }
@@ -992,13 +1001,15 @@ const file_store_store_proto_rawDesc = "" +
 	"\aoutcome\x18\x02 \x01(\rR\aoutcome\x12 \n" +
 	"\vdiagnostics\x18\x03 \x01(\fR\vdiagnostics\x12\x1f\n" +
 	"\vfinished_ms\x18\x04 \x01(\x03R\n" +
-	"finishedMs\"\x92\x02\n" +
+	"finishedMs\"\xb1\x02\n" +
 	"\x05Usage\x122\n" +
 	"\x06millis\x18\x01 \x03(\v2\x1a.bobbin.yarn.StringLongMapR\x06millis\x12E\n" +
 	"\x10preempted_millis\x18\x02 \x03(\v2\x1a.bobbin.yarn.StringLongMapR\x0fpreemptedMillis\x128\n" +
 	"\tpreempted\x18\x03 \x03(\v2\x1a.bobbin.yarn.StringLongMapR\tpreempted\x12'\n" +
 	"\x0fpreempted_tasks\x18\x04 \x01(\x05R\x0epreemptedTasks\x12+\n" +
-	"\x11preempted_masters\x18\x05 \x01(\x05R\x10preemptedMasters\"A\n" +
+	"\x11preempted_masters\x18\x05 \x01(\x05R\x10preemptedMasters\x12\x1d\n" +
+	"\n" +
+	"counted_ms\x18\x06 \x01(\x03R\tcountedMs\"A\n" +
 	"\x04Node\x12#\n" +
 	"\x02id\x18\x01 \x01(\v2\x13.bobbin.yarn.NodeIdR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\rR\x05state\"s\n" +
