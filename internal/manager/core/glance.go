@@ -71,5 +71,22 @@ func (c *Core) ContainersOn(nodeID id.Node) (reports []protocol.ContainerReport)
 	return reports
 }
 
-// Totals sums up the cluster's room, without the pass over applications and nodes that [Core.Metrics] makes.
-func (c *Core) Totals() scheduler.Totals { return c.sched.Totals() }
+// Totals sums up the cluster's room, without the pass over applications that [Core.Metrics] makes.
+// What is free on a sick node counts toward the queues' shares, but not here, since nobody can have it.
+func (c *Core) Totals() scheduler.Totals {
+	totals := c.sched.Totals()
+	if c.shownCounts[protocol.NodeUnhealthy] == 0 {
+		return totals
+	}
+	for _, n := range c.nodes {
+		if n.shown != protocol.NodeUnhealthy {
+			continue
+		}
+		free := n.capacity.Sub(n.granted)
+		for _, size := range n.strays {
+			free = free.Sub(size)
+		}
+		totals.Capacity = totals.Capacity.Sub(free.Max(resource.Vector{}))
+	}
+	return totals
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
+	"github.com/bobbin-cluster/bobbin/internal/resource"
 	"github.com/bobbin-cluster/bobbin/internal/scheduler"
 )
 
@@ -65,7 +66,13 @@ func TestASickNodeKeepsItsContainersButGetsNoMore(t *testing.T) {
 	if sick := r.Nodes(protocol.NodeUnhealthy); len(sick) != 1 || sick[0].Containers != 1 {
 		t.Errorf("sick nodes: %+v", sick)
 	}
+	if m := r.Metrics(); m.Capacity != m.Used {
+		t.Errorf("with no working node, %v of %v is used", m.Used, m.Capacity)
+	}
 	r.beat(node)
+	if capacity := r.Metrics().Capacity[resource.Memory]; capacity != 4096 {
+		t.Errorf("once it is well, the cluster has %d MB", capacity)
+	}
 	r.wantUsed(2048)
 }
 

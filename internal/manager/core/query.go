@@ -179,7 +179,7 @@ type Metrics struct {
 func (c *Core) Metrics() Metrics {
 	m := Metrics{
 		Tally:          c.Tallies()["root"],
-		Totals:         c.sched.Totals(),
+		Totals:         c.Totals(),
 		TaskWaits:      c.taskWaits.Summary(),
 		ActiveNodes:    c.shownCounts[protocol.NodeRunning],
 		UnhealthyNodes: c.shownCounts[protocol.NodeUnhealthy],
