@@ -9,9 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/bobbin-cluster/bobbin/internal/local/clustertest"
 )
 
 func TestPagesFollowAJob(t *testing.T) {
@@ -87,6 +90,26 @@ func TestPagesFollowAJob(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestPagesFollowAFailover(t *testing.T) {
+	managers, b := clustertest.New(t, bobbinPath(), "rm1", "rm2", "rm3"), startBrowser(t)
+	managers.Start("rm1", "rm2", "rm3")
+	managers.AwaitWhole()
+	page := func(id string) string { return "http://" + managers.Addresses(id).Web + "/cluster/apps?q=x" }
+	managers.Bobbin("store", "handover", "rm1")
+	b.do(chromedp.Navigate(page(managers.Active())))
+	b.shows("#list", "No application matches")
+
+	// A standby sends the page on. A dead manager cannot, so the page offers the others.
+	managers.Bobbin("store", "handover", "rm2")
+	dead := managers.Active("rm1")
+	b.await("[location.href, document.querySelector('#live')?.hidden]", page(dead)+",false")
+	managers.Stop(syscall.SIGKILL, dead)
+	active := managers.Active(dead)
+	b.press("#stale a")
+	b.await("location.href", page(active))
+	b.shows("#list", "No application matches")
 }
 
 func TestPagesOfSpark(t *testing.T) {

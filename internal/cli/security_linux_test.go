@@ -240,6 +240,9 @@ func TestASecuredCluster(t *testing.T) {
 
 	c.client.bobbin("run", "--", "true").exits(1).says("needs a token")
 	c.fetch(c.transport, 401, "GET", api+"/apps")
+	if page := c.fetch(c.transport, 401, "GET", "https://"+c.web+"/cluster", "Sec-Fetch-Mode", "navigate"); !strings.Contains(page, "as the password") {
+		t.Errorf("a browser is told %s", page)
+	}
 	c.fetch(c.transport, 401, "GET", "http://"+c.web+"/ws/v1/cluster/apps?user.name=root")
 	c.fetch(c.transport, 401, "GET", api+"/apps", "Authorization", strings.Replace(cysBearer, cysBearer[70:76], "AAAAAA", 1))
 

@@ -100,6 +100,11 @@ func (d *Daemon) openStore() (*store.Store, error) {
 	return store.Join(d.settings.storeDir, members, d.log)
 }
 
+// Others returns the rest of the configured managers.
+func (d *Daemon) Others() []conf.Manager {
+	return slices.DeleteFunc(slices.Clone(d.settings.group.managers), func(m conf.Manager) bool { return m.ID == d.self.ID })
+}
+
 // Leader returns the other manager that this one follows, if it knows of one.
 func (d *Daemon) Leader() (conf.Manager, bool) {
 	leader, known := d.settings.group.managers.Find(d.store.Leader())

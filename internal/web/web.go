@@ -69,11 +69,16 @@ func (s *Server) guarded() http.Handler {
 }
 
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, status int, err error) {
-	if errors.Is(err, protocol.ErrStandby) {
+	switch {
+	case errors.Is(err, protocol.ErrStandby):
 		s.redirect(w, r)
-		return
+	case status == http.StatusUnauthorized && r.Header.Get("Sec-Fetch-Mode") == "navigate":
+		// A browser's prompt does not say what it wants, and shows this when it is dismissed.
+		http.Error(w, "This cluster needs a valid token. Reload, and give any name, with the word that `bobbin token show` prints as the password.\n"+
+			"An administrator makes a token with `bobbin token create USER`.", status)
+	default:
+		rest.FailAs(w, status, err)
 	}
-	rest.FailAs(w, status, err)
 }
 
 func (s *Server) routes() http.Handler {

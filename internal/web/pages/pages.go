@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/bobbin-cluster/bobbin/internal/access"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
@@ -82,6 +83,7 @@ type request struct {
 	*http.Request
 	manager *manager.Manager
 	user    string
+	others  []conf.Manager
 }
 
 func (r *request) param(name string) string { return trimmed(r.URL.Query().Get(name)) }
@@ -95,7 +97,7 @@ func (s *Site) handle(answer func(*request) (page, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, plain *http.Request) {
 		protect(w.Header())
 		m, err := s.daemon.Active()
-		r := &request{plain, m, access.CallerOf(plain).User}
+		r := &request{plain, m, access.CallerOf(plain).User, s.daemon.Others()}
 		var p page
 		if err == nil {
 			p, err = answer(r)

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"sync"
 
+	"github.com/bobbin-cluster/bobbin/internal/access"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
 
@@ -53,7 +54,11 @@ type frame struct {
 	Section string // its link in the navigation
 	Settled bool   // it will not change, so it is not fetched again
 	Viewer  string
+	Mirrors []mirror // offered when this manager stops answering
 }
+
+// mirror is the same page at another manager.
+type mirror struct{ Manager, Link string }
 
 // document is a page of HTML.
 type document[T any] struct {
@@ -69,6 +74,9 @@ func show[T any](template string, f frame, body T) (page, error) {
 
 func (d document[T]) serve(w http.ResponseWriter, r *request) {
 	d.Viewer = r.user
+	for _, m := range r.others {
+		d.Mirrors = append(d.Mirrors, mirror{m.ID, access.Scheme(r.Request) + "://" + m.Web + r.URL.RequestURI()})
+	}
 	var html bytes.Buffer
 	if err := templates().ExecuteTemplate(&html, d.template+".html", d); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)

@@ -3,7 +3,7 @@
 const main = document.querySelector("main");
 const live = document.getElementById("live");
 const log = document.getElementById("log");
-const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
 const maxLogChars = 2_000_000;
 let paused = false;
 
