@@ -24,7 +24,7 @@ type Command struct {
 }
 
 // NodeBobbin may be the first of a command's Args, where it stands for the bobbin
-// executable of the node that runs it.
+// executable of the node that runs it. Hadoop's nodes have none.
 const NodeBobbin = "\x00bobbin"
 
 // File is a file or folder that a node fetches for a container.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
@@ -25,6 +26,10 @@ type Application struct {
 	Tags     []string
 	Priority *int   // higher goes first; nil takes the queue's default
 	Label    string // the partition of nodes on which its containers run
+	// BobbinNodesOnly keeps its containers off any of Hadoop's NodeManagers that
+	// have joined Bobbin's manager. So does a Shipment that carries files, and a
+	// master that is [NodeBobbin].
+	BobbinNodesOnly bool
 
 	// Master is the program that asks for the application's other containers.
 	Master     Command
@@ -49,7 +54,7 @@ func (c *Client) Submit(ctx context.Context, app Application) (AppID, error) {
 	s := protocol.Submission{
 		Name: app.Name, Type: app.Type, Queue: app.Queue, Tags: app.Tags, Label: app.Label, Unmanaged: app.Unmanaged,
 		MaxAttempts: int32(min(max(app.MaxAttempts, 0), math.MaxInt32)), FailureWindow: app.FailureWindow, KeepContainers: app.KeepContainers,
-		MaxWait: app.MaxWait, Lifetime: app.Lifetime,
+		MaxWait: app.MaxWait, Lifetime: app.Lifetime, NativeOnly: app.BobbinNodesOnly || slices.Contains(app.Master.Args, NodeBobbin),
 	}
 	if app.Priority != nil {
 		s.Priority = new(int32(min(max(*app.Priority, math.MinInt32), math.MaxInt32)))

@@ -84,7 +84,7 @@ func TestEndedContainersAreReportedLongAfter(t *testing.T) {
 	attempt, node := s.enrolled(), id.Node{Host: "a", Port: 1}
 	end := protocol.ContainerStatus{Size: resource.Of(1024, 1), Ended: true, Exit: 3, Diagnostics: "why", Used: protocol.Consumption{PeakMemoryBytes: 5, CPU: time.Second}}
 	s.must(s.do(func(c *core.Core) error {
-		c.RegisterNode(protocol.Registration{Node: node, Capacity: resource.Of(4096, 4)}, "/rack")
+		c.RegisterNode(protocol.Registration{Node: node, Capacity: resource.Of(4096, 4), Native: true}, "/rack")
 		answer, err := c.Allocate(attempt, protocol.Allocate{Asks: []resource.Request{{Size: end.Size, Place: resource.Anywhere, Count: 1}}})
 		end.ID = answer.Granted[0].ID
 		c.Heartbeat(protocol.Heartbeat{Node: node, Containers: []protocol.ContainerStatus{end}})
@@ -165,7 +165,7 @@ func TestTheLastGoodHostsStayInForce(t *testing.T) {
 		write(text)
 		s.must(s.start())
 		for host, want := range map[string]protocol.NodeAction{"127.0.0.3": protocol.Proceed, "localhost": protocol.Proceed, "127.0.0.2": protocol.Shutdown} {
-			r := protocol.Registration{Node: id.Node{Host: host, Port: 1}, Capacity: resource.Of(4096, 4)}
+			r := protocol.Registration{Node: id.Node{Host: host, Port: 1}, Capacity: resource.Of(4096, 4), Native: true}
 			r.Addresses = s.addressesOf(t.Context(), host, nil)
 			if welcome, err := ask(s.Manager, func(c *core.Core) protocol.Welcome { return c.RegisterNode(r, "/rack") }); err != nil || welcome.Action != want {
 				t.Errorf("with %q, %s was told %+v, %v", text, host, welcome, err)

@@ -133,7 +133,7 @@ func TestAnUnmanagedMasterOverTheWire(t *testing.T) {
 	}()
 	node := id.Node{Host: "127.0.0.1", Port: 1}
 	welcome := call(s, rpc.RegisterNodeManager, s.dial(s.Addresses().Tracker, ipc.ClientOptions{User: "yarn"}),
-		s.codec.EncodeRegistration(protocol.Registration{Node: node, Capacity: resource.Of(4096, 4)}))
+		s.codec.EncodeRegistration(protocol.Registration{Node: node, Capacity: resource.Of(4096, 4), Version: wire.Version}))
 	s.must(<-news)
 
 	answer := call(s, rpc.Allocate, master, &yarnpb.AllocateRequest{ResponseId: new(int32(1))})

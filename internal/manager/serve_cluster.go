@@ -20,6 +20,7 @@ import (
 func (m *Manager) serveCluster(s *ipc.Server) {
 	rpc.GetClusterMetrics.Handle(s, m.getClusterMetrics)
 	rpc.GetClusterNodes.Handle(s, m.getClusterNodes)
+	rpc.GetForeignNodes.Handle(s, m.getForeignNodes)
 	rpc.GetClock.Handle(s, getClock)
 	rpc.GetDrains.Handle(s, m.getDrains)
 	rpc.GetResourceTypeInfo.Handle(s, m.getResourceTypeInfo)
@@ -52,6 +53,11 @@ func (m *Manager) getClusterNodes(_ context.Context, _ ipc.Caller, req *yarnpb.G
 	states := wire.Each(req.GetNodeStates(), func(s yarnpb.NodeState) protocol.NodeState { return protocol.NodeState(s) })
 	reports, err := ask(m, func(c *core.Core) []protocol.NodeReport { return c.Nodes(states...) })
 	return &yarnpb.GetClusterNodesResponse{NodeReports: wire.Each(reports, m.codec.EncodeNodeReport)}, err
+}
+
+func (m *Manager) getForeignNodes(context.Context, ipc.Caller, *bobbinpb.GetForeignNodesRequest) (*bobbinpb.GetForeignNodesResponse, error) {
+	reports, err := ask(m, (*core.Core).ForeignNodes)
+	return &bobbinpb.GetForeignNodesResponse{Nodes: wire.Each(reports, m.codec.EncodeNodeReport)}, err
 }
 
 func (m *Manager) getResourceTypeInfo(context.Context, ipc.Caller, *yarnpb.GetAllResourceTypeInfoRequest) (*yarnpb.GetAllResourceTypeInfoResponse, error) {

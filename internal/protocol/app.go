@@ -16,6 +16,8 @@ type Submission struct {
 	Tags     []string
 	Priority *int32 // higher goes first; nil takes the queue's default
 	Label    string // default partition of its containers
+	// NativeOnly keeps its containers off the nodes that run Hadoop's NodeManager.
+	NativeOnly bool
 
 	// Unmanaged says that the submitter runs the master itself, and that Master
 	// and MasterAsks are unused.

@@ -30,9 +30,9 @@ type Registration struct {
 	// node was not yet told to forget.
 	Containers []HeldContainer
 	Apps       []id.App // that have anything on the node
-	// ConfirmsKills promises a status for every container named in Orders.Kill,
-	// even one never started there. Hadoop's nodes make no such promise.
-	ConfirmsKills bool
+	// Native says that the node is Bobbin's. It promises a status for every
+	// container named in Orders.Kill, even one never started there, and Hadoop's does not.
+	Native bool
 	// Addresses are the node's IP addresses, which the manager finds out for itself.
 	Addresses []string
 }

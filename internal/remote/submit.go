@@ -37,6 +37,7 @@ func (c *Cluster) Submit(ctx context.Context, codec wire.Codec, s protocol.Submi
 		}
 	}
 	s.ID = wire.DecodeApp(app)
+	s.NativeOnly = s.NativeOnly || len(parcels) > 0 // Hadoop's nodes cannot fetch them
 	_, err = Call(ctx, c, rpc.SubmitApplication, &yarnpb.SubmitApplicationRequest{ApplicationSubmissionContext: codec.EncodeSubmission(s)})
 	if err != nil && Answered(err) && len(parcels) > 0 {
 		c.cancelUpload(ctx, app)

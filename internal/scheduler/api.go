@@ -16,6 +16,8 @@ type NodeSpec struct {
 	// Paused keeps new containers off the node. Those on it stay, and its
 	// capacity still counts toward the queues' shares.
 	Paused bool
+	// Foreign says that it runs Hadoop's NodeManager.
+	Foreign bool
 }
 
 // Partition is a node label.
@@ -43,6 +45,8 @@ type Submission struct {
 	Label    string
 	Lifetime time.Duration
 	MaxWait  time.Duration
+	// NativeOnly keeps it off foreign nodes.
+	NativeOnly bool
 }
 
 // Admission is what the scheduler made of a Submission.

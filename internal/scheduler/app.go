@@ -19,6 +19,7 @@ type app struct {
 	claimStore [1]*claim
 	queue      *queue
 	label      string
+	nativeOnly bool
 
 	begun    bool // it has an attempt
 	running  bool // it counts against the running limits

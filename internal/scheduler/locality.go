@@ -17,8 +17,10 @@ func (b *bid) welcomes(n *node) bool {
 }
 
 func (a *app) shuns(n *node) bool {
-	return len(a.blacklist) > 0 && (a.blacklist[n.host.name] || a.blacklist[n.self.name] || a.blacklist[n.rack.name])
+	return a.cannotUse(n) || len(a.blacklist) > 0 && (a.blacklist[n.host.name] || a.blacklist[n.self.name] || a.blacklist[n.rack.name])
 }
+
+func (a *app) cannotUse(n *node) bool { return a.nativeOnly && n.Foreign }
 
 // usable reports whether b could be placed on n now.
 func (s *Scheduler) usable(b *bid, n *node) bool {

@@ -38,7 +38,7 @@ func (s *Scheduler) SetNode(spec NodeSpec) {
 		s.seat(n)
 	case n.NodeSpec == spec:
 		return
-	case n.Capacity == spec.Capacity && n.Label == spec.Label && n.Rack == spec.Rack:
+	case n.Capacity == spec.Capacity && n.Label == spec.Label && n.Rack == spec.Rack && n.Foreign == spec.Foreign:
 		n.Paused = spec.Paused
 		s.dropHoldsOn(n)
 		s.gained(n)

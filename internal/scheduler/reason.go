@@ -51,6 +51,7 @@ type Reason struct {
 	Label string
 
 	Master              bool // what waits is the application's master
+	NativeOnly          bool // it has had to pass over nodes of Hadoop's
 	Grows               bool // what waits is a container that is to grow
 	Gang                int  // the members of the gang that waits, or 0
 	Used, Needed, Limit resource.Vector
@@ -124,6 +125,9 @@ func (r Reason) words(kind ReasonKind) (cause, remedy string) {
 	orRaise := ", or when the limit is raised."
 	switch kind {
 	case NoNodes:
+		if r.NativeOnly {
+			return "it cannot run on Hadoop's NodeManagers, and no other " + node + " is taking work", "It goes on when one of Bobbin's joins."
+		}
 		return "no " + node + " is registered and taking work", "It goes on when one joins."
 	case TooLarge:
 		return fmt.Sprintf("it needs %s, more than it could get on an idle cluster, where the most is %s", needed, limit),
@@ -166,6 +170,10 @@ func (r Reason) words(kind ReasonKind) (cause, remedy string) {
 	case LocalityWait:
 		return "the nodes near its data are busy", fmt.Sprintf("It settles for one further away in %s.", r.Wait)
 	case Unwelcome:
+		if r.NativeOnly {
+			return fmt.Sprintf("it needs %s, and cannot run on Hadoop's NodeManagers, which alone have room", needed),
+				"It goes on when one of Bobbin's has room."
+		}
 		return fmt.Sprintf("it needs %s, and has ruled out the nodes with room, by its blacklist or by strict locality", needed),
 			"It goes on when a node that it accepts has room."
 	case Deadlock:

@@ -80,7 +80,7 @@ func (s *script) do(l *line) {
 	case "node":
 		s.SetNode(NodeSpec{
 			ID: id.Node{Host: l.subject, Port: int32(l.number("port", 1))}, Capacity: l.size(8192, 8),
-			Rack: l.text("rack", "/r1"), Label: l.text("label", ""), Paused: l.has("paused"),
+			Rack: l.text("rack", "/r1"), Label: l.text("label", ""), Paused: l.has("paused"), Foreign: l.has("foreign"),
 		})
 	case "label":
 		s.SetPartitions([]Partition{{Name: l.subject, Exclusive: l.has("exclusive")}})
@@ -142,7 +142,7 @@ func (s *script) oldest(app id.App) id.Container {
 func (s *script) submit(l *line) {
 	sub := Submission{
 		ID: s.newApp(), User: User{Name: l.text("user", "alice"), Groups: l.list("groups")}, Queue: l.text("queue", ""),
-		Lifetime: valueOr(l.duration("lifetime"), 0), MaxWait: valueOr(l.duration("max-wait"), 0),
+		Lifetime: valueOr(l.duration("lifetime"), 0), MaxWait: valueOr(l.duration("max-wait"), 0), NativeOnly: l.has("native-only"),
 	}
 	if priority := l.count("priority"); priority != nil {
 		sub.Priority = new(int32(*priority))

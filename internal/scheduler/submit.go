@@ -47,7 +47,7 @@ func (s *Scheduler) enroll(sub *Submission, q *queue, priority int32) *app {
 		s.users[u.name] = u
 	}
 	u.apps++
-	a := &app{id: sub.ID, user: u, label: sub.Label, priority: priority, seq: s.nextSeq(), asks: map[askKey]*ask{}}
+	a := &app{id: sub.ID, user: u, label: sub.Label, nativeOnly: sub.NativeOnly, priority: priority, seq: s.nextSeq(), asks: map[askKey]*ask{}}
 	a.entry.owner, a.claims = a, a.claimStore[:0]
 	s.apps[a.id] = a
 	s.appList.push(&a.inAll, a)

@@ -10,6 +10,7 @@ import (
 type hope struct {
 	need    resource.Vector
 	modest  bool
+	native  bool
 	limit   *account
 	sibling *account
 	picky   *ask // if it rules nodes out
@@ -92,7 +93,7 @@ func (n *node) roomToCome() resource.Vector {
 
 func (pl plea) hope() hope {
 	k := pl.bid.ask
-	key := hope{need: k.need, modest: pl.modest, limit: pl.limit}
+	key := hope{need: k.need, modest: pl.modest, native: k.app.nativeOnly, limit: pl.limit}
 	if pl.sibling > 0 {
 		key.sibling = pl.bid.claim.leaf
 	}

@@ -99,7 +99,9 @@ func (s *Scheduler) whyNever(b *bid, r *Reason) bool {
 		largest resource.Vector
 	)
 	for _, n := range p.pool.nodes {
-		if !n.Paused {
+		if k.app.cannotUse(n) {
+			r.NativeOnly = true
+		} else if !n.Paused {
 			working, largest = true, largest.Max(n.Capacity)
 			if room += s.copies(&k.need, &n.Capacity); room >= k.members() {
 				break
@@ -209,8 +211,10 @@ func (s *Scheduler) whyNoNode(now time.Time, b *bid, r *Reason) *account {
 	case k.grows != nil:
 		n := k.grows.node
 		r.Kind, r.Used, r.Limit = NoRoom, n.Capacity.Sub(n.free), n.Capacity
+	case p.pool.find(k, func(n *node) bool { return s.fits(&k.need, &n.open) && !k.app.cannotUse(n) }) != nil:
+		r.Kind, r.NativeOnly = Unwelcome, false
 	case p.pool.find(k, func(n *node) bool { return s.fits(&k.need, &n.open) }) != nil:
-		r.Kind = Unwelcome
+		r.Kind, r.NativeOnly = Unwelcome, true
 	default:
 		r.Kind = NoRoom
 		return p.root

@@ -396,6 +396,87 @@ func (x *GetClockResponse) GetNowMs() int64 {
 	return 0
 }
 
+type GetForeignNodesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetForeignNodesRequest) Reset() {
+	*x = GetForeignNodesRequest{}
+	mi := &file_bobbin_manager_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetForeignNodesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetForeignNodesRequest) ProtoMessage() {}
+
+func (x *GetForeignNodesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_manager_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetForeignNodesRequest.ProtoReflect.Descriptor instead.
+func (*GetForeignNodesRequest) Descriptor() ([]byte, []int) {
+	return file_bobbin_manager_proto_rawDescGZIP(), []int{7}
+}
+
+type GetForeignNodesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The registered nodes that run Hadoop's NodeManager.
+	Nodes         []*yarnpb.NodeReport `protobuf:"bytes,1,rep,name=nodes" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetForeignNodesResponse) Reset() {
+	*x = GetForeignNodesResponse{}
+	mi := &file_bobbin_manager_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetForeignNodesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetForeignNodesResponse) ProtoMessage() {}
+
+func (x *GetForeignNodesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_manager_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetForeignNodesResponse.ProtoReflect.Descriptor instead.
+func (*GetForeignNodesResponse) Descriptor() ([]byte, []int) {
+	return file_bobbin_manager_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetForeignNodesResponse) GetNodes() []*yarnpb.NodeReport {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 type LocateLogsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ApplicationId *yarnpb.ApplicationId  `protobuf:"bytes,1,opt,name=application_id,json=applicationId" json:"application_id,omitempty"`
@@ -405,7 +486,7 @@ type LocateLogsRequest struct {
 
 func (x *LocateLogsRequest) Reset() {
 	*x = LocateLogsRequest{}
-	mi := &file_bobbin_manager_proto_msgTypes[7]
+	mi := &file_bobbin_manager_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -417,7 +498,7 @@ func (x *LocateLogsRequest) String() string {
 func (*LocateLogsRequest) ProtoMessage() {}
 
 func (x *LocateLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_manager_proto_msgTypes[7]
+	mi := &file_bobbin_manager_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -430,7 +511,7 @@ func (x *LocateLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateLogsRequest.ProtoReflect.Descriptor instead.
 func (*LocateLogsRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_manager_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_manager_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LocateLogsRequest) GetApplicationId() *yarnpb.ApplicationId {
@@ -450,7 +531,7 @@ type LocateLogsResponse struct {
 
 func (x *LocateLogsResponse) Reset() {
 	*x = LocateLogsResponse{}
-	mi := &file_bobbin_manager_proto_msgTypes[8]
+	mi := &file_bobbin_manager_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +543,7 @@ func (x *LocateLogsResponse) String() string {
 func (*LocateLogsResponse) ProtoMessage() {}
 
 func (x *LocateLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_manager_proto_msgTypes[8]
+	mi := &file_bobbin_manager_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +556,7 @@ func (x *LocateLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateLogsResponse.ProtoReflect.Descriptor instead.
 func (*LocateLogsResponse) Descriptor() ([]byte, []int) {
-	return file_bobbin_manager_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_manager_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LocateLogsResponse) GetNodes() []*yarnpb.NodeId {
@@ -495,7 +576,7 @@ type AwaitRequest struct {
 
 func (x *AwaitRequest) Reset() {
 	*x = AwaitRequest{}
-	mi := &file_bobbin_manager_proto_msgTypes[9]
+	mi := &file_bobbin_manager_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -507,7 +588,7 @@ func (x *AwaitRequest) String() string {
 func (*AwaitRequest) ProtoMessage() {}
 
 func (x *AwaitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_manager_proto_msgTypes[9]
+	mi := &file_bobbin_manager_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -520,7 +601,7 @@ func (x *AwaitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitRequest.ProtoReflect.Descriptor instead.
 func (*AwaitRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_manager_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_manager_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AwaitRequest) GetWaitMs() int32 {
@@ -541,7 +622,7 @@ type AwaitOrdersRequest struct {
 
 func (x *AwaitOrdersRequest) Reset() {
 	*x = AwaitOrdersRequest{}
-	mi := &file_bobbin_manager_proto_msgTypes[10]
+	mi := &file_bobbin_manager_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +634,7 @@ func (x *AwaitOrdersRequest) String() string {
 func (*AwaitOrdersRequest) ProtoMessage() {}
 
 func (x *AwaitOrdersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_manager_proto_msgTypes[10]
+	mi := &file_bobbin_manager_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +647,7 @@ func (x *AwaitOrdersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitOrdersRequest.ProtoReflect.Descriptor instead.
 func (*AwaitOrdersRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_manager_proto_rawDescGZIP(), []int{10}
+	return file_bobbin_manager_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AwaitOrdersRequest) GetNodeId() *yarnpb.NodeId {
@@ -594,7 +675,7 @@ type AwaitResponse struct {
 
 func (x *AwaitResponse) Reset() {
 	*x = AwaitResponse{}
-	mi := &file_bobbin_manager_proto_msgTypes[11]
+	mi := &file_bobbin_manager_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -606,7 +687,7 @@ func (x *AwaitResponse) String() string {
 func (*AwaitResponse) ProtoMessage() {}
 
 func (x *AwaitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_manager_proto_msgTypes[11]
+	mi := &file_bobbin_manager_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -619,7 +700,7 @@ func (x *AwaitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AwaitResponse.ProtoReflect.Descriptor instead.
 func (*AwaitResponse) Descriptor() ([]byte, []int) {
-	return file_bobbin_manager_proto_rawDescGZIP(), []int{11}
+	return file_bobbin_manager_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AwaitResponse) GetReady() bool {
@@ -641,7 +722,7 @@ type AllocateGangsRequest struct {
 
 func (x *AllocateGangsRequest) Reset() {
 	*x = AllocateGangsRequest{}
-	mi := &file_bobbin_manager_proto_msgTypes[12]
+	mi := &file_bobbin_manager_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +734,7 @@ func (x *AllocateGangsRequest) String() string {
 func (*AllocateGangsRequest) ProtoMessage() {}
 
 func (x *AllocateGangsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_manager_proto_msgTypes[12]
+	mi := &file_bobbin_manager_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +747,7 @@ func (x *AllocateGangsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllocateGangsRequest.ProtoReflect.Descriptor instead.
 func (*AllocateGangsRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_manager_proto_rawDescGZIP(), []int{12}
+	return file_bobbin_manager_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AllocateGangsRequest) GetAllocate() *yarnpb.AllocateRequest {
@@ -711,7 +792,10 @@ const file_bobbin_manager_proto_rawDesc = "" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1a.bobbin.yarn.ApplicationIdR\rapplicationId\"\x11\n" +
 	"\x0fGetClockRequest\")\n" +
 	"\x10GetClockResponse\x12\x15\n" +
-	"\x06now_ms\x18\x01 \x01(\x03R\x05nowMs\"V\n" +
+	"\x06now_ms\x18\x01 \x01(\x03R\x05nowMs\"\x18\n" +
+	"\x16GetForeignNodesRequest\"H\n" +
+	"\x17GetForeignNodesResponse\x12-\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x17.bobbin.yarn.NodeReportR\x05nodes\"V\n" +
 	"\x11LocateLogsRequest\x12A\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1a.bobbin.yarn.ApplicationIdR\rapplicationId\"?\n" +
 	"\x12LocateLogsResponse\x12)\n" +
@@ -725,7 +809,7 @@ const file_bobbin_manager_proto_rawDesc = "" +
 	"\x05ready\x18\x01 \x01(\bR\x05ready\"m\n" +
 	"\x14AllocateGangsRequest\x128\n" +
 	"\ballocate\x18\x01 \x01(\v2\x1c.bobbin.yarn.AllocateRequestR\ballocate\x12\x1b\n" +
-	"\tgang_asks\x18\x02 \x03(\x05R\bgangAsks2\xe5\x03\n" +
+	"\tgang_asks\x18\x02 \x03(\x05R\bgangAsks2\xbf\x04\n" +
 	"\x0eClientProtocol\x12[\n" +
 	"\x10awaitApplication\x12\".bobbin.v1.AwaitApplicationRequest\x1a#.bobbin.v1.AwaitApplicationResponse\x12a\n" +
 	"\x12explainApplication\x12$.bobbin.v1.ExplainApplicationRequest\x1a%.bobbin.v1.ExplainApplicationResponse\x12I\n" +
@@ -734,7 +818,8 @@ const file_bobbin_manager_proto_rawDesc = "" +
 	"\n" +
 	"getAccount\x12\x1c.bobbin.v1.GetAccountRequest\x1a\x12.bobbin.v1.Account\x12C\n" +
 	"\bgetClock\x12\x1a.bobbin.v1.GetClockRequest\x1a\x1b.bobbin.v1.GetClockResponse\x12C\n" +
-	"\tgetDrains\x12\x1b.bobbin.v1.GetDrainsRequest\x1a\x19.bobbin.v1.DrainsResponse2\xa4\x01\n" +
+	"\tgetDrains\x12\x1b.bobbin.v1.GetDrainsRequest\x1a\x19.bobbin.v1.DrainsResponse\x12X\n" +
+	"\x0fgetForeignNodes\x12!.bobbin.v1.GetForeignNodesRequest\x1a\".bobbin.v1.GetForeignNodesResponse2\xa4\x01\n" +
 	"\rAdminProtocol\x12E\n" +
 	"\n" +
 	"drainNodes\x12\x1c.bobbin.v1.DrainNodesRequest\x1a\x19.bobbin.v1.DrainsResponse\x12L\n" +
@@ -757,7 +842,7 @@ func file_bobbin_manager_proto_rawDescGZIP() []byte {
 	return file_bobbin_manager_proto_rawDescData
 }
 
-var file_bobbin_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_bobbin_manager_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_bobbin_manager_proto_goTypes = []any{
 	(*AwaitApplicationRequest)(nil),    // 0: bobbin.v1.AwaitApplicationRequest
 	(*AwaitApplicationResponse)(nil),   // 1: bobbin.v1.AwaitApplicationResponse
@@ -766,67 +851,73 @@ var file_bobbin_manager_proto_goTypes = []any{
 	(*GetAccountRequest)(nil),          // 4: bobbin.v1.GetAccountRequest
 	(*GetClockRequest)(nil),            // 5: bobbin.v1.GetClockRequest
 	(*GetClockResponse)(nil),           // 6: bobbin.v1.GetClockResponse
-	(*LocateLogsRequest)(nil),          // 7: bobbin.v1.LocateLogsRequest
-	(*LocateLogsResponse)(nil),         // 8: bobbin.v1.LocateLogsResponse
-	(*AwaitRequest)(nil),               // 9: bobbin.v1.AwaitRequest
-	(*AwaitOrdersRequest)(nil),         // 10: bobbin.v1.AwaitOrdersRequest
-	(*AwaitResponse)(nil),              // 11: bobbin.v1.AwaitResponse
-	(*AllocateGangsRequest)(nil),       // 12: bobbin.v1.AllocateGangsRequest
-	(*yarnpb.ApplicationId)(nil),       // 13: bobbin.yarn.ApplicationId
-	(yarnpb.YarnApplicationState)(0),   // 14: bobbin.yarn.YarnApplicationState
-	(*yarnpb.ContainerId)(nil),         // 15: bobbin.yarn.ContainerId
-	(*yarnpb.ApplicationReport)(nil),   // 16: bobbin.yarn.ApplicationReport
-	(*yarnpb.NodeId)(nil),              // 17: bobbin.yarn.NodeId
-	(*yarnpb.AllocateRequest)(nil),     // 18: bobbin.yarn.AllocateRequest
-	(*GetDrainsRequest)(nil),           // 19: bobbin.v1.GetDrainsRequest
-	(*DrainNodesRequest)(nil),          // 20: bobbin.v1.DrainNodesRequest
-	(*ResumeNodesRequest)(nil),         // 21: bobbin.v1.ResumeNodesRequest
-	(*Account)(nil),                    // 22: bobbin.v1.Account
-	(*DrainsResponse)(nil),             // 23: bobbin.v1.DrainsResponse
-	(*ResumeNodesResponse)(nil),        // 24: bobbin.v1.ResumeNodesResponse
-	(*yarnpb.AllocateResponse)(nil),    // 25: bobbin.yarn.AllocateResponse
+	(*GetForeignNodesRequest)(nil),     // 7: bobbin.v1.GetForeignNodesRequest
+	(*GetForeignNodesResponse)(nil),    // 8: bobbin.v1.GetForeignNodesResponse
+	(*LocateLogsRequest)(nil),          // 9: bobbin.v1.LocateLogsRequest
+	(*LocateLogsResponse)(nil),         // 10: bobbin.v1.LocateLogsResponse
+	(*AwaitRequest)(nil),               // 11: bobbin.v1.AwaitRequest
+	(*AwaitOrdersRequest)(nil),         // 12: bobbin.v1.AwaitOrdersRequest
+	(*AwaitResponse)(nil),              // 13: bobbin.v1.AwaitResponse
+	(*AllocateGangsRequest)(nil),       // 14: bobbin.v1.AllocateGangsRequest
+	(*yarnpb.ApplicationId)(nil),       // 15: bobbin.yarn.ApplicationId
+	(yarnpb.YarnApplicationState)(0),   // 16: bobbin.yarn.YarnApplicationState
+	(*yarnpb.ContainerId)(nil),         // 17: bobbin.yarn.ContainerId
+	(*yarnpb.ApplicationReport)(nil),   // 18: bobbin.yarn.ApplicationReport
+	(*yarnpb.NodeId)(nil),              // 19: bobbin.yarn.NodeId
+	(*yarnpb.NodeReport)(nil),          // 20: bobbin.yarn.NodeReport
+	(*yarnpb.AllocateRequest)(nil),     // 21: bobbin.yarn.AllocateRequest
+	(*GetDrainsRequest)(nil),           // 22: bobbin.v1.GetDrainsRequest
+	(*DrainNodesRequest)(nil),          // 23: bobbin.v1.DrainNodesRequest
+	(*ResumeNodesRequest)(nil),         // 24: bobbin.v1.ResumeNodesRequest
+	(*Account)(nil),                    // 25: bobbin.v1.Account
+	(*DrainsResponse)(nil),             // 26: bobbin.v1.DrainsResponse
+	(*ResumeNodesResponse)(nil),        // 27: bobbin.v1.ResumeNodesResponse
+	(*yarnpb.AllocateResponse)(nil),    // 28: bobbin.yarn.AllocateResponse
 }
 var file_bobbin_manager_proto_depIdxs = []int32{
-	13, // 0: bobbin.v1.AwaitApplicationRequest.application_id:type_name -> bobbin.yarn.ApplicationId
-	14, // 1: bobbin.v1.AwaitApplicationRequest.seen_state:type_name -> bobbin.yarn.YarnApplicationState
-	15, // 2: bobbin.v1.AwaitApplicationRequest.seen_master:type_name -> bobbin.yarn.ContainerId
-	16, // 3: bobbin.v1.AwaitApplicationResponse.report:type_name -> bobbin.yarn.ApplicationReport
-	15, // 4: bobbin.v1.AwaitApplicationResponse.master:type_name -> bobbin.yarn.ContainerId
-	17, // 5: bobbin.v1.AwaitApplicationResponse.master_node:type_name -> bobbin.yarn.NodeId
-	13, // 6: bobbin.v1.ExplainApplicationRequest.application_id:type_name -> bobbin.yarn.ApplicationId
-	14, // 7: bobbin.v1.ExplainApplicationResponse.state:type_name -> bobbin.yarn.YarnApplicationState
-	13, // 8: bobbin.v1.GetAccountRequest.application_id:type_name -> bobbin.yarn.ApplicationId
-	13, // 9: bobbin.v1.LocateLogsRequest.application_id:type_name -> bobbin.yarn.ApplicationId
-	17, // 10: bobbin.v1.LocateLogsResponse.nodes:type_name -> bobbin.yarn.NodeId
-	17, // 11: bobbin.v1.AwaitOrdersRequest.node_id:type_name -> bobbin.yarn.NodeId
-	18, // 12: bobbin.v1.AllocateGangsRequest.allocate:type_name -> bobbin.yarn.AllocateRequest
-	0,  // 13: bobbin.v1.ClientProtocol.awaitApplication:input_type -> bobbin.v1.AwaitApplicationRequest
-	2,  // 14: bobbin.v1.ClientProtocol.explainApplication:input_type -> bobbin.v1.ExplainApplicationRequest
-	7,  // 15: bobbin.v1.ClientProtocol.locateLogs:input_type -> bobbin.v1.LocateLogsRequest
-	4,  // 16: bobbin.v1.ClientProtocol.getAccount:input_type -> bobbin.v1.GetAccountRequest
-	5,  // 17: bobbin.v1.ClientProtocol.getClock:input_type -> bobbin.v1.GetClockRequest
-	19, // 18: bobbin.v1.ClientProtocol.getDrains:input_type -> bobbin.v1.GetDrainsRequest
-	20, // 19: bobbin.v1.AdminProtocol.drainNodes:input_type -> bobbin.v1.DrainNodesRequest
-	21, // 20: bobbin.v1.AdminProtocol.resumeNodes:input_type -> bobbin.v1.ResumeNodesRequest
-	9,  // 21: bobbin.v1.MasterProtocol.awaitNews:input_type -> bobbin.v1.AwaitRequest
-	12, // 22: bobbin.v1.MasterProtocol.allocateGangs:input_type -> bobbin.v1.AllocateGangsRequest
-	10, // 23: bobbin.v1.TrackerProtocol.awaitOrders:input_type -> bobbin.v1.AwaitOrdersRequest
-	1,  // 24: bobbin.v1.ClientProtocol.awaitApplication:output_type -> bobbin.v1.AwaitApplicationResponse
-	3,  // 25: bobbin.v1.ClientProtocol.explainApplication:output_type -> bobbin.v1.ExplainApplicationResponse
-	8,  // 26: bobbin.v1.ClientProtocol.locateLogs:output_type -> bobbin.v1.LocateLogsResponse
-	22, // 27: bobbin.v1.ClientProtocol.getAccount:output_type -> bobbin.v1.Account
-	6,  // 28: bobbin.v1.ClientProtocol.getClock:output_type -> bobbin.v1.GetClockResponse
-	23, // 29: bobbin.v1.ClientProtocol.getDrains:output_type -> bobbin.v1.DrainsResponse
-	23, // 30: bobbin.v1.AdminProtocol.drainNodes:output_type -> bobbin.v1.DrainsResponse
-	24, // 31: bobbin.v1.AdminProtocol.resumeNodes:output_type -> bobbin.v1.ResumeNodesResponse
-	11, // 32: bobbin.v1.MasterProtocol.awaitNews:output_type -> bobbin.v1.AwaitResponse
-	25, // 33: bobbin.v1.MasterProtocol.allocateGangs:output_type -> bobbin.yarn.AllocateResponse
-	11, // 34: bobbin.v1.TrackerProtocol.awaitOrders:output_type -> bobbin.v1.AwaitResponse
-	24, // [24:35] is the sub-list for method output_type
-	13, // [13:24] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	15, // 0: bobbin.v1.AwaitApplicationRequest.application_id:type_name -> bobbin.yarn.ApplicationId
+	16, // 1: bobbin.v1.AwaitApplicationRequest.seen_state:type_name -> bobbin.yarn.YarnApplicationState
+	17, // 2: bobbin.v1.AwaitApplicationRequest.seen_master:type_name -> bobbin.yarn.ContainerId
+	18, // 3: bobbin.v1.AwaitApplicationResponse.report:type_name -> bobbin.yarn.ApplicationReport
+	17, // 4: bobbin.v1.AwaitApplicationResponse.master:type_name -> bobbin.yarn.ContainerId
+	19, // 5: bobbin.v1.AwaitApplicationResponse.master_node:type_name -> bobbin.yarn.NodeId
+	15, // 6: bobbin.v1.ExplainApplicationRequest.application_id:type_name -> bobbin.yarn.ApplicationId
+	16, // 7: bobbin.v1.ExplainApplicationResponse.state:type_name -> bobbin.yarn.YarnApplicationState
+	15, // 8: bobbin.v1.GetAccountRequest.application_id:type_name -> bobbin.yarn.ApplicationId
+	20, // 9: bobbin.v1.GetForeignNodesResponse.nodes:type_name -> bobbin.yarn.NodeReport
+	15, // 10: bobbin.v1.LocateLogsRequest.application_id:type_name -> bobbin.yarn.ApplicationId
+	19, // 11: bobbin.v1.LocateLogsResponse.nodes:type_name -> bobbin.yarn.NodeId
+	19, // 12: bobbin.v1.AwaitOrdersRequest.node_id:type_name -> bobbin.yarn.NodeId
+	21, // 13: bobbin.v1.AllocateGangsRequest.allocate:type_name -> bobbin.yarn.AllocateRequest
+	0,  // 14: bobbin.v1.ClientProtocol.awaitApplication:input_type -> bobbin.v1.AwaitApplicationRequest
+	2,  // 15: bobbin.v1.ClientProtocol.explainApplication:input_type -> bobbin.v1.ExplainApplicationRequest
+	9,  // 16: bobbin.v1.ClientProtocol.locateLogs:input_type -> bobbin.v1.LocateLogsRequest
+	4,  // 17: bobbin.v1.ClientProtocol.getAccount:input_type -> bobbin.v1.GetAccountRequest
+	5,  // 18: bobbin.v1.ClientProtocol.getClock:input_type -> bobbin.v1.GetClockRequest
+	22, // 19: bobbin.v1.ClientProtocol.getDrains:input_type -> bobbin.v1.GetDrainsRequest
+	7,  // 20: bobbin.v1.ClientProtocol.getForeignNodes:input_type -> bobbin.v1.GetForeignNodesRequest
+	23, // 21: bobbin.v1.AdminProtocol.drainNodes:input_type -> bobbin.v1.DrainNodesRequest
+	24, // 22: bobbin.v1.AdminProtocol.resumeNodes:input_type -> bobbin.v1.ResumeNodesRequest
+	11, // 23: bobbin.v1.MasterProtocol.awaitNews:input_type -> bobbin.v1.AwaitRequest
+	14, // 24: bobbin.v1.MasterProtocol.allocateGangs:input_type -> bobbin.v1.AllocateGangsRequest
+	12, // 25: bobbin.v1.TrackerProtocol.awaitOrders:input_type -> bobbin.v1.AwaitOrdersRequest
+	1,  // 26: bobbin.v1.ClientProtocol.awaitApplication:output_type -> bobbin.v1.AwaitApplicationResponse
+	3,  // 27: bobbin.v1.ClientProtocol.explainApplication:output_type -> bobbin.v1.ExplainApplicationResponse
+	10, // 28: bobbin.v1.ClientProtocol.locateLogs:output_type -> bobbin.v1.LocateLogsResponse
+	25, // 29: bobbin.v1.ClientProtocol.getAccount:output_type -> bobbin.v1.Account
+	6,  // 30: bobbin.v1.ClientProtocol.getClock:output_type -> bobbin.v1.GetClockResponse
+	26, // 31: bobbin.v1.ClientProtocol.getDrains:output_type -> bobbin.v1.DrainsResponse
+	8,  // 32: bobbin.v1.ClientProtocol.getForeignNodes:output_type -> bobbin.v1.GetForeignNodesResponse
+	26, // 33: bobbin.v1.AdminProtocol.drainNodes:output_type -> bobbin.v1.DrainsResponse
+	27, // 34: bobbin.v1.AdminProtocol.resumeNodes:output_type -> bobbin.v1.ResumeNodesResponse
+	13, // 35: bobbin.v1.MasterProtocol.awaitNews:output_type -> bobbin.v1.AwaitResponse
+	28, // 36: bobbin.v1.MasterProtocol.allocateGangs:output_type -> bobbin.yarn.AllocateResponse
+	13, // 37: bobbin.v1.TrackerProtocol.awaitOrders:output_type -> bobbin.v1.AwaitResponse
+	26, // [26:38] is the sub-list for method output_type
+	14, // [14:26] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_manager_proto_init() }
@@ -842,7 +933,7 @@ func file_bobbin_manager_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_manager_proto_rawDesc), len(file_bobbin_manager_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   4,
 		},

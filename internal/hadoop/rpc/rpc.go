@@ -102,6 +102,7 @@ var (
 	GetAccount         = method[bobbinpb.GetAccountRequest, bobbinpb.Account](bobbinClient, "getAccount")
 	GetClock           = method[bobbinpb.GetClockRequest, bobbinpb.GetClockResponse](bobbinClient, "getClock")
 	GetDrains          = method[bobbinpb.GetDrainsRequest, bobbinpb.DrainsResponse](bobbinClient, "getDrains")
+	GetForeignNodes    = method[bobbinpb.GetForeignNodesRequest, bobbinpb.GetForeignNodesResponse](bobbinClient, "getForeignNodes")
 )
 
 // Bobbin's additions on the admin port.

@@ -9,9 +9,12 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
-// maxWaitProperty travels among the free-form scheduling properties, which
-// Hadoop's own manager ignores when it does not know them.
-const maxWaitProperty = "bobbin.max-wait-ms"
+// These travel among the free-form scheduling properties, which Hadoop's own
+// manager ignores when it does not know them.
+const (
+	maxWaitProperty    = "bobbin.max-wait-ms"
+	nativeOnlyProperty = "bobbin.native-nodes-only"
+)
 
 // EncodeSubmission returns a submission's message.
 func (c Codec) EncodeSubmission(s protocol.Submission) *yarnpb.ApplicationSubmissionContext {
@@ -45,6 +48,9 @@ func (c Codec) EncodeSubmission(s protocol.Submission) *yarnpb.ApplicationSubmis
 			Key: new(maxWaitProperty), Value: new(strconv.FormatInt(max(s.MaxWait.Milliseconds(), 1), 10)),
 		}}
 	}
+	if s.NativeOnly {
+		m.ApplicationSchedulingProperties = append(m.ApplicationSchedulingProperties, &yarnpb.StringStringMap{Key: new(nativeOnlyProperty), Value: new("true")})
+	}
 	return m
 }
 
@@ -70,7 +76,10 @@ func (c Codec) DecodeSubmission(m *yarnpb.ApplicationSubmissionContext) (protoco
 		s.Lifetime = Duration(timeout.GetTimeout(), time.Second)
 	}
 	for _, property := range m.GetApplicationSchedulingProperties() {
-		if property.GetKey() == maxWaitProperty {
+		switch property.GetKey() {
+		case nativeOnlyProperty:
+			s.NativeOnly = property.GetValue() == "true"
+		case maxWaitProperty:
 			millis, err := strconv.ParseInt(property.GetValue(), 10, 64)
 			if err != nil {
 				return s, protocol.Refuse(protocol.ErrInvalid, "%s is %q: give a number of milliseconds", maxWaitProperty, property.GetValue())

@@ -18,7 +18,7 @@ const VersionSuffix = "-bobbin"
 // Version is what Bobbin's daemons tell their peers.
 const Version = "3.5.0" + VersionSuffix
 
-// EncodeRegistration returns a registration's message. ConfirmsKills travels as
+// EncodeRegistration returns a registration's message. Native travels as
 // the suffix of the version.
 func (c Codec) EncodeRegistration(r protocol.Registration) *yarnpb.RegisterNodeManagerRequest {
 	m := &yarnpb.RegisterNodeManagerRequest{
@@ -50,14 +50,14 @@ func (c Codec) EncodeRegistration(r protocol.Registration) *yarnpb.RegisterNodeM
 // DecodeRegistration is the inverse of [Codec.EncodeRegistration].
 func (c Codec) DecodeRegistration(m *yarnpb.RegisterNodeManagerRequest) protocol.Registration {
 	r := protocol.Registration{
-		Node:          DecodeNode(m.GetNodeId()),
-		HTTPPort:      m.GetHttpPort(),
-		Capacity:      c.DecodeResource(m.GetResource()),
-		Version:       m.GetNmVersion(),
-		Health:        decodeHealth(m.GetNodeStatus().GetNodeHealthStatus()),
-		Containers:    Each(m.GetContainerStatuses(), c.decodeHeld),
-		Apps:          Each(m.GetRunningApplications(), DecodeApp),
-		ConfirmsKills: strings.HasSuffix(m.GetNmVersion(), VersionSuffix),
+		Node:       DecodeNode(m.GetNodeId()),
+		HTTPPort:   m.GetHttpPort(),
+		Capacity:   c.DecodeResource(m.GetResource()),
+		Version:    m.GetNmVersion(),
+		Health:     decodeHealth(m.GetNodeStatus().GetNodeHealthStatus()),
+		Containers: Each(m.GetContainerStatuses(), c.decodeHeld),
+		Apps:       Each(m.GetRunningApplications(), DecodeApp),
+		Native:     strings.HasSuffix(m.GetNmVersion(), VersionSuffix),
 	}
 	used := map[id.Container]protocol.Consumption{}
 	for _, status := range m.GetNodeStatus().GetContainersStatuses() {

@@ -104,7 +104,7 @@ func TestRoundTrips(t *testing.T) {
 	roundTrip(t, protocol.Farewell{Outcome: protocol.Killed, Diagnostics: "d", TrackingURL: "u"}, EncodeFarewell, DecodeFarewell)
 
 	roundTrip(t, protocol.Registration{
-		Node: node, HTTPPort: 1, Capacity: size, Version: Version, Label: new(""), Health: health, Apps: []id.App{container.App()}, ConfirmsKills: true,
+		Node: node, HTTPPort: 1, Capacity: size, Version: Version, Label: new(""), Health: health, Apps: []id.App{container.App()}, Native: true,
 		Containers: []protocol.HeldContainer{{ContainerStatus: status, Priority: 1, Label: "l", Version: 1, Created: moment}},
 	}, c.EncodeRegistration, c.DecodeRegistration)
 	roundTrip(t, protocol.Welcome{Action: protocol.Shutdown, Lease: 5, Message: "m"}, EncodeWelcome, DecodeWelcome)

@@ -116,8 +116,9 @@ func TestAnUnusedGrantExpires(t *testing.T) {
 	for _, bobbin := range []bool{true, false} {
 		r := newRig(t)
 		reg := registration("a", 4096)
-		reg.ConfirmsKills = bobbin
+		reg.Native = bobbin
 		r.register(reg)
+		r.beat(reg.Node)
 		master := r.run()
 		unused := r.allocate(master, protocol.Allocate{Asks: want(1, 1024)}).Granted[0].Grant
 		r.pass(unused.Expires.Sub(r.now))

@@ -44,10 +44,11 @@ type node struct {
 	// awaited holds the attempts whose masters it should report to a restarted manager.
 	awaited []*attempt
 
-	confirmsKills bool
-	pending       protocol.Orders // for the next heartbeat
-	last          protocol.Orders // the latest answer, kept to be given again
-	rung          bool            // it was woken, and has not called since
+	native  bool            // it is Bobbin's; see foreign.go for the others
+	beating bool            // it has sent a heartbeat since it registered
+	pending protocol.Orders // for the next heartbeat
+	last    protocol.Orders // the latest answer, kept to be given again
+	rung    bool            // it was woken, and has not called since
 }
 
 type nodeState uint8
@@ -176,7 +177,8 @@ func (n *node) offer() {
 		room = room.Min(n.granted) // so that no queue's share counts on room that it cannot have
 	}
 	n.core.sched.SetNode(scheduler.NodeSpec{
-		ID: n.id, Rack: n.rack, Label: n.label(), Capacity: room.Max(resource.Vector{}), Paused: n.state != nodeRunning || n.draining(),
+		ID: n.id, Rack: n.rack, Label: n.label(), Capacity: room.Max(resource.Vector{}),
+		Paused: n.state != nodeRunning || n.draining() || !n.native && !n.beating, Foreign: !n.native,
 	})
 }
 
@@ -244,6 +246,7 @@ func (n *node) depart(from nodeState) {
 // reset forgets what only held for one registration.
 func (n *node) reset() {
 	n.core.strays -= len(n.strays)
+	n.beating = false
 	n.strays, n.pending, n.last, n.rung, n.usage = nil, protocol.Orders{}, protocol.Orders{}, false, protocol.NodeUsage{}
 }
 

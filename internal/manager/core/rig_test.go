@@ -129,7 +129,7 @@ func (r *rig) wantRefusal(err error, cause protocol.Cause, text string) {
 }
 
 func registration(host string, memoryMB int64, held ...protocol.HeldContainer) protocol.Registration {
-	reg := protocol.Registration{Node: id.Node{Host: host, Port: 1}, Capacity: resource.Of(memoryMB, 8), Containers: held, ConfirmsKills: true}
+	reg := protocol.Registration{Node: id.Node{Host: host, Port: 1}, Capacity: resource.Of(memoryMB, 8), Containers: held, Native: true}
 	for _, h := range held {
 		reg.Apps = append(reg.Apps, h.ID.App())
 	}

@@ -87,7 +87,7 @@ func (r *Record) admissionRequest() scheduler.Submission {
 	s := &r.Submission
 	return scheduler.Submission{
 		ID: s.ID, User: r.User, Name: s.Name, Tags: s.Tags, Queue: s.Queue,
-		Priority: s.Priority, Label: s.Label, Lifetime: s.Lifetime, MaxWait: s.MaxWait,
+		Priority: s.Priority, Label: s.Label, NativeOnly: s.NativeOnly, Lifetime: s.Lifetime, MaxWait: s.MaxWait,
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
@@ -31,7 +30,7 @@ func (c *Core) RegisterNode(r protocol.Registration, rack string) protocol.Welco
 		n.lease = c.lastLease
 	}
 	n.httpPort, n.rack, n.version, n.ownLabel, n.capacity = r.HTTPPort, rack, r.Version, r.Label, r.Capacity
-	n.confirmsKills, n.addresses = r.ConfirmsKills, r.Addresses
+	n.native, n.addresses = r.Native, r.Addresses
 	ends := slices.Concat(n.last.EndApps, n.pending.EndApps)
 	n.reset()
 	n.heard(r.Health)
@@ -130,7 +129,7 @@ func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
 	n.rung = n.rung || !repeated // this call takes the orders, so the node need not be woken
 	for _, status := range h.Containers {
 		// Hadoop's nodes repeat an end in every heartbeat until it is forgotten.
-		if n.confirmsKills && !repeated {
+		if n.native && !repeated {
 			n.relayEnd(protocol.HeldContainer{ContainerStatus: status})
 		}
 		n.observe(status)
@@ -138,8 +137,8 @@ func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
 	if repeated {
 		return n.last
 	}
-	if !n.confirmsKills {
-		n.presumeKilled(h)
+	if !n.native {
+		n.heardForeign(h)
 	}
 	n.last, n.pending, n.rung = n.pending, protocol.Orders{}, false
 	n.last.ResponseID, n.last.Interval = protocol.NextResponseID(h.ResponseID), c.config.HeartbeatInterval
@@ -185,25 +184,6 @@ func (n *node) observeStray(status protocol.ContainerStatus) {
 	}
 	if status.Ended && n.core.apps[status.ID.App()] == nil {
 		n.forget(status.ID)
-	}
-}
-
-// presumeKilled ends what a Hadoop node was told to kill but does not have. Such
-// a node says nothing of a container that never started, but its heartbeats list
-// every one that lives.
-func (n *node) presumeKilled(h protocol.Heartbeat) {
-	if len(n.last.Kill) == 0 {
-		return
-	}
-	absent := map[id.Container]struct{}{}
-	for _, container := range n.last.Kill {
-		absent[container] = struct{}{}
-	}
-	for _, status := range h.Containers {
-		delete(absent, status.ID)
-	}
-	for _, container := range slices.SortedFunc(maps.Keys(absent), id.Container.Compare) {
-		n.observe(protocol.ContainerStatus{ID: container, Ended: true, Exit: exit.Aborted})
 	}
 }
 

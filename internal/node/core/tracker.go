@@ -125,7 +125,7 @@ func (n *Core) registration(now time.Time) *protocol.Registration {
 	r := &protocol.Registration{
 		Node: n.config.Node, HTTPPort: n.config.HTTPPort, Capacity: n.config.Capacity,
 		Version: n.config.Version, Label: n.config.Label,
-		Health: n.healthAt(now), ConfirmsKills: true,
+		Health: n.healthAt(now), Native: true,
 	}
 	n.news = nil
 	for _, a := range n.sortedApps() {

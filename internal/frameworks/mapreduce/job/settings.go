@@ -63,6 +63,8 @@ func LoadSettings(keys *conf.Config) (s Settings, err error) {
 		Label:       r.String("mapreduce.job.node-label-expression", ""),
 		MaxAttempts: int(r.Int("mapreduce.am.max-attempts", 2, 1, 1000)),
 		MasterSize:  size(r, "yarn.app.mapreduce.am.resource.mb", "yarn.app.mapreduce.am.resource.cpu-vcores", defaultMasterMB),
+
+		BobbinNodesOnly: true, // the submitter follows the master through its node
 	}
 	const uber = "mapreduce.job.ubertask."
 	s.Uber = UberLimits{
