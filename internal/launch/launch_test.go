@@ -2,6 +2,7 @@ package launch
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -53,6 +54,30 @@ func TestArgumentsAndValuesSurviveBash(t *testing.T) {
 			t.Fatalf("got %q (%v), want %q, from:\n%s", out, err, want, script(l))
 		}
 	})
+}
+
+func TestACommandOnHadoopsNodeHasItsOwnLogFiles(t *testing.T) {
+	for _, c := range []struct {
+		args           []string
+		stdout, stderr string
+	}{
+		{[]string{"/bin/sh", "-c", "echo out; echo err >&2"}, "out\n", "err\n"},
+		{[]string{NodeBobbin, "version"}, "", "this is a NodeManager of Hadoop"},
+	} {
+		l, err := Build[FileFields](c.args, nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		logs := t.TempDir()
+		bash := exec.Command("/bin/bash")
+		bash.Env, bash.Stdin = []string{"LOG_DIRS=" + logs + ",/another/disk"}, strings.NewReader(script(l))
+		stray, _ := bash.CombinedOutput()
+		stdout, _ := os.ReadFile(logs + "/stdout")
+		stderr, _ := os.ReadFile(logs + "/stderr")
+		if len(stray) > 0 || string(stdout) != c.stdout || !strings.Contains(string(stderr), c.stderr) {
+			t.Errorf("%q wrote %q to stdout, %q to stderr and %q elsewhere", c.args, stdout, stderr, stray)
+		}
+	}
 }
 
 func TestWhatCannotBeLaunchedIsRefused(t *testing.T) {

@@ -15,14 +15,21 @@ import (
 // So a value passes through one pair of double quotes, and a command through
 // those and then through a second shell. Both must be valid UTF-8 for Java.
 
+// Only Bobbin's nodes set BOBBIN_BIN. Hadoop's have no bobbin to run, and would
+// put a command's output among the chatter of their own script.
+const (
+	nodeBobbin = `"${BOBBIN_BIN:?is not set, because this is a NodeManager of Hadoop and the application needs one of Bobbin}"`
+	redirect   = `[ "$BOBBIN_BIN" ] || exec >>"${LOG_DIRS%%,*}/stdout" 2>>"${LOG_DIRS%%,*}/stderr";`
+)
+
 // commandLine returns the text that the second shell must see to run args.
 // With exec, a name such as "echo" or "time" means the program and not bash's
 // own, and no shell stays between the node and the program.
 func commandLine(args []string) string {
-	words := []string{"exec", "--"}
+	words := []string{redirect, "exec", "--"}
 	for i, arg := range args {
 		if i == 0 && arg == NodeBobbin {
-			words = append(words, `"$BOBBIN_BIN"`)
+			words = append(words, nodeBobbin)
 		} else {
 			words = append(words, word(arg))
 		}
