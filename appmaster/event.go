@@ -26,6 +26,14 @@ type Inherited struct {
 	Size client.Resources
 }
 
+// Missed is the end of an earlier attempt's container, which came too soon for
+// it to be [Inherited]. The earlier master may have heard of it too.
+type Missed struct {
+	ID          client.ContainerID
+	Exit        Exit
+	Diagnostics string
+}
+
 // Started says that the node has accepted a [Master.Start], and is fetching the
 // files or running the command. A container that ends at once may skip it.
 type Started struct {
@@ -67,6 +75,7 @@ type NodeLost struct {
 
 func (Granted) event()    {}
 func (Inherited) event()  {}
+func (Missed) event()     {}
 func (Started) event()    {}
 func (Ended) event()      {}
 func (Preempting) event() {}

@@ -93,7 +93,7 @@ func Register(ctx context.Context, config Config) (*Master, error) {
 	}
 	m := &Master{
 		cluster: cluster, attempt: attempt, ready: make(chan struct{}), due: make(signal, 1), news: make(signal, 1),
-		core:   master.New(protocol.Endpoint{Host: config.Host, Port: int32(config.Port), TrackingURL: config.TrackingURL}),
+		core:   master.New(attempt, protocol.Endpoint{Host: config.Host, Port: int32(config.Port), TrackingURL: config.TrackingURL}),
 		grants: map[id.Container]*yarnpb.Token{}, nodes: map[id.Node]*node{},
 	}
 	m.ctx, m.stop = context.WithCancelCause(context.Background())
@@ -231,6 +231,8 @@ func (m *Master) publish(events []master.Event) {
 		case master.Ended:
 			delete(m.grants, e.Container.ID)
 			m.emit(Ended{Container: c, Exit: Exit(e.Exit), Diagnostics: e.Reason, Used: usageOf(e.Used)})
+		case master.Missed:
+			m.emit(Missed{ID: c.ID, Exit: Exit(e.Exit), Diagnostics: e.Reason})
 		case master.Doomed:
 			m.emit(Preempting{Container: c})
 		case master.Resized:

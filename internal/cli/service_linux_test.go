@@ -186,6 +186,36 @@ func TestAServiceOutlivesItsMasterAndItsManager(t *testing.T) {
 	c.AwaitIdle(2)
 }
 
+func TestAnInstanceThatEndsBetweenMastersDoesNotRunAgain(t *testing.T) {
+	t.Parallel()
+	c := clustertest.New(t, self(t), three...)
+	c.Start(three...)
+	c.StartNodes(1)
+	dir := t.TempDir()
+	script := fmt.Sprintf("cd %s && echo $CONTAINER_ID >> runs && until test -e open; do sleep 0.05; done", dir)
+	c.Must(os.WriteFile(filepath.Join(dir, "Yarnfile"), fmt.Appendf(nil, `{"name": "once", "components": [{"name": "a",
+		"number_of_containers": 1, "resource": {"memory": 128}, "restart_policy": "NEVER", "launch_command": %q}]}`, script), 0o644))
+	var running service.Report
+	c.Must(json.Unmarshal([]byte(c.Bobbin("service", "launch", "--json", "--wait=3m", filepath.Join(dir, "Yarnfile"))), &running))
+	first := serviceMasterOf(c, running)
+	c.Must(syscall.Kill(first, syscall.SIGSTOP))
+	c.Must(os.WriteFile(filepath.Join(dir, "open"), nil, 0o644))
+	c.Eventually(func() error {
+		if listed := c.Bobbin("container", "-list", string(running.ID)); !strings.Contains(listed, "COMPLETE") {
+			return fmt.Errorf("the instance still runs:\n%s", listed)
+		}
+		return nil
+	})
+	c.Must(syscall.Kill(first, syscall.SIGKILL))
+	c.AwaitIdle(1)
+	if status := c.Bobbin("service", "status", "once"); !strings.Contains(status, "SUCCEEDED") {
+		t.Error(status)
+	}
+	if runs, err := os.ReadFile(filepath.Join(dir, "runs")); err != nil || !slices.Equal(strings.Fields(string(runs)), containersOf(running)) {
+		t.Errorf("it ran in %s: %v", runs, err)
+	}
+}
+
 // serviceMasterOf finds the process of a service's first master, by its working folder.
 func serviceMasterOf(c *clustertest.Cluster, r service.Report) (pid int) {
 	processes, _ := filepath.Glob("/proc/[0-9]*")

@@ -18,10 +18,10 @@ import (
 type Event struct {
 	Kind      EventKind
 	Want      WantID               // for Granted and Rejected
-	Container protocol.Placement   // for all but Rejected
-	Exit      exit.Status          // for Ended
+	Container protocol.Placement   // for all but Rejected; Missed has only the id
+	Exit      exit.Status          // for Ended and Missed
 	Used      protocol.Consumption // for Ended
-	Reason    string               // for Ended, Rejected and NotResized
+	Reason    string               // for Ended, Missed, Rejected and NotResized
 }
 
 // EventKind says what an Event is about.
@@ -32,6 +32,7 @@ const (
 	Granted    EventKind = iota
 	Inherited            // it was started by an earlier attempt
 	Ended                // it is gone, or could not be started
+	Missed               // it was an earlier attempt's, and ended before it could be inherited
 	Doomed               // it will be preempted unless room is given back
 	Resized              // Container has the new size
 	NotResized           // the manager refused
@@ -153,7 +154,7 @@ func (c *Core) forget(container id.Container) {
 func (c *Core) inherit(placements []protocol.Placement) (events []Event) {
 	for _, p := range placements {
 		if _, released := c.dying[p.ID]; !released && c.held[p.ID] == nil {
-			c.held[p.ID] = &container{Placement: p, started: true}
+			c.held[p.ID], c.earlier[p.ID] = &container{Placement: p, started: true}, true
 			events = append(events, Event{Kind: Inherited, Container: p})
 		}
 	}
@@ -221,6 +222,9 @@ func (c *Core) ended(statuses []protocol.ContainerStatus) (events []Event) {
 		if held := c.held[s.ID]; held != nil {
 			c.forget(s.ID)
 			events = append(events, Event{Kind: Ended, Container: held.Placement, Exit: s.Exit, Used: s.Used, Reason: s.Diagnostics})
+		} else if s.ID.Attempt != c.attempt && !c.earlier[s.ID] {
+			c.earlier[s.ID] = true
+			events = append(events, Event{Kind: Missed, Container: protocol.Placement{Grant: protocol.Grant{ID: s.ID}}, Exit: s.Exit, Reason: s.Diagnostics})
 		}
 	}
 	return events

@@ -27,6 +27,7 @@ type Call struct {
 
 // Core is the state of one attempt's master.
 type Core struct {
+	attempt    id.Attempt
 	endpoint   protocol.Endpoint
 	enrolment  *protocol.Enrolment // the latest; nil before the first
 	registered bool                // with the manager that is running now, as far as we know
@@ -45,6 +46,7 @@ type Core struct {
 	dying   map[id.Container]id.Node
 	warned  map[id.Container]bool // those that the last answer named for preemption
 	avoided map[string]bool
+	earlier map[id.Container]bool // those of earlier attempts that an event has named
 
 	// What the manager has yet to be told, beside the demand's changed rows.
 	releases []id.Container
@@ -60,13 +62,15 @@ type Core struct {
 }
 
 // New returns a master that has yet to register.
-func New(endpoint protocol.Endpoint) *Core {
+func New(attempt id.Attempt, endpoint protocol.Endpoint) *Core {
 	return &Core{
+		attempt:  attempt,
 		endpoint: endpoint,
 		demand:   newDemand(),
 		held:     map[id.Container]*container{},
 		dying:    map[id.Container]id.Node{},
 		avoided:  map[string]bool{},
+		earlier:  map[id.Container]bool{},
 		resizes:  map[id.Container]protocol.Resize{},
 		avoids:   map[string]bool{},
 	}

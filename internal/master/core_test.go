@@ -23,7 +23,7 @@ type exchange struct {
 }
 
 func registered(t *testing.T) exchange {
-	x := exchange{New(protocol.Endpoint{}), t}
+	x := exchange{New(id.Attempt{}, protocol.Endpoint{}), t}
 	x.register()
 	x.Survey([]protocol.NodeReport{
 		{ID: node("a"), Rack: "/r1"}, {ID: node("b"), Rack: "/r1"}, {ID: node("c"), Rack: "/r2"}, {ID: node("d"), Rack: "/r3"},
@@ -86,7 +86,7 @@ func (x exchange) check(events []Event, want string) {
 		parts = append(parts, map[EventKind]string{
 			Granted: fmt.Sprintf("%d->want%d", n, e.Want), Inherited: fmt.Sprintf("inherited%d", n), Ended: fmt.Sprintf("ended%d=%d", n, int(e.Exit)),
 			Doomed: fmt.Sprintf("doomed%d", n), Resized: fmt.Sprintf("resized%d", n), NotResized: fmt.Sprintf("unresized%d", n),
-			Rejected: fmt.Sprintf("rejected%d", e.Want), Doubted: fmt.Sprintf("doubted%d", n),
+			Rejected: fmt.Sprintf("rejected%d", e.Want), Doubted: fmt.Sprintf("doubted%d", n), Missed: fmt.Sprintf("missed%d=%d", n, int(e.Exit)),
 		}[e.Kind])
 	}
 	if got := strings.Join(parts, " "); got != want {
@@ -232,6 +232,15 @@ func TestWarningIsToldOncePerThreat(t *testing.T) {
 	x.answer("", doom, "")
 	x.answer("", nothing, "")
 	x.answer("", doom, "doomed1")
+}
+
+func TestTheEndOfAnEarlierAttemptsContainerIsToldOnce(t *testing.T) {
+	x := registered(t)
+	kept, gone := id.Container{Attempt: id.Attempt{Seq: -1}, Seq: 1}, id.Container{Attempt: id.Attempt{Seq: -1}, Seq: 2}
+	x.answer("", protocol.Allocation{Inherited: []protocol.Placement{{Grant: protocol.Grant{ID: kept}}}}, "inherited1")
+	ends := protocol.Allocation{Ended: []protocol.ContainerStatus{{ID: kept, Exit: 1}, {ID: gone, Exit: 2}, {ID: box(3)}}}
+	x.answer("", ends, "ended1=1 missed2=2")
+	x.answer("", ends, "")
 }
 
 func TestResize(t *testing.T) {

@@ -26,7 +26,7 @@ type master struct {
 }
 
 func newMaster(m *machine, c *container, owner *client) *master {
-	am := &master{machine: m, container: c, process: c.process, attempt: c.grant.ID.Attempt, owner: owner, core: mastercore.New(protocol.Endpoint{})}
+	am := &master{machine: m, container: c, process: c.process, attempt: c.grant.ID.Attempt, owner: owner, core: mastercore.New(c.grant.ID.Attempt, protocol.Endpoint{})}
 	job, first := run.NewJob[id.Container](owner.plan)
 	am.job = job
 	am.take(first)

@@ -93,7 +93,9 @@ func (m *master) followCluster(ctx context.Context) {
 		case appmaster.Started:
 			m.send(ctx, func(now time.Time) { m.service.Started(now, e.ID) })
 		case appmaster.Ended:
-			m.send(ctx, func(now time.Time) { m.service.Ended(now, e.ID, endOf(e)) })
+			m.send(ctx, func(now time.Time) { m.service.Ended(now, e.ID, endOf(e.Exit, e.Diagnostics)) })
+		case appmaster.Missed:
+			m.send(ctx, func(now time.Time) { m.service.Ended(now, e.ID, endOf(e.Exit, e.Diagnostics)) })
 		}
 	}
 }
@@ -109,16 +111,16 @@ func ipOf(ctx context.Context, node string) string {
 	return host
 }
 
-func endOf(e appmaster.Ended) core.End {
-	end := core.End{Exit: int(e.Exit), Blameless: e.Exit.Blameless(), PortTaken: strings.Contains(e.Diagnostics, instance.ErrPortTaken.Error())}
-	said := strings.TrimSpace(e.Diagnostics)
-	if e.Exit < 0 { // the cluster gives its reason first
+func endOf(exit appmaster.Exit, diagnostics string) core.End {
+	end := core.End{Exit: int(exit), Blameless: exit.Blameless(), PortTaken: strings.Contains(diagnostics, instance.ErrPortTaken.Error())}
+	said := strings.TrimSpace(diagnostics)
+	if exit < 0 { // the cluster gives its reason first
 		said, _, _ = strings.Cut(said, "\n")
-		end.Reason = "ended with status " + e.Exit.String()
+		end.Reason = "ended with status " + exit.String()
 	} else {
 		_, said, _ = strings.Cut(said, "\n") // the first line only repeats the code
 		said = said[strings.LastIndexByte(said, '\n')+1:]
-		end.Reason = fmt.Sprintf("exited with code %d", int(e.Exit))
+		end.Reason = fmt.Sprintf("exited with code %d", int(exit))
 	}
 	if said != "" {
 		end.Reason += ": " + said
