@@ -77,7 +77,7 @@ func readFile(v value) File {
 			v.fail(`a TEMPLATE has either a src_file or the property "content"`)
 		}
 		f.Content, f.Properties = []byte(content), nil
-	case HadoopXML:
+	case HadoopXML, "": // a mistaken type has been reported
 	default:
 		o.get("src_file").unsupported("this type is made from its properties alone; use TEMPLATE")
 	}
