@@ -70,7 +70,7 @@ func TestJavaMapReduce(t *testing.T) {
 
 func TestJavaMapReduceOnLocalFiles(t *testing.T) {
 	isolate(t, func(t *testing.T) {
-		j := startJavaJobs(t, newStore(t, "file://", map[string]string{}).path(t, t.TempDir()))
+		j := startJavaJobs(t, localFolder(t))
 		job := j.run(t, "count", 0, uber)
 		j.wantCounts(t, "count", 1)
 		wantText(t, run(t, 0, java(t, j.conf, "Hindsight", job)).stdout, job+" count SUCCEEDED uber=true", fmt.Sprint(" seen=", inputFiles*wordsPerFile))
@@ -84,21 +84,20 @@ const (
 	quickJVM = "-Xmx400m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 )
 
-// javaJobs is a cluster, and a folder that holds words in its folder "in".
-type javaJobs struct {
-	*cluster
+// corpus is a folder that holds words in its folder "in", and jobs' output in "out".
+type corpus struct {
 	data   storage.Path
 	counts map[string]int
 }
 
-func startJavaJobs(t *testing.T, data storage.Path, upArgs ...string) *javaJobs {
-	j := &javaJobs{data: data, counts: map[string]int{}}
+func writeCorpus(t *testing.T, data storage.Path) corpus {
+	c := corpus{data: data, counts: map[string]int{}}
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range inputFiles {
 		var text strings.Builder
 		for range wordsPerFile {
 			word := "w" + strconv.Itoa(random.IntN(1+random.IntN(2000)))
-			j.counts[word]++
+			c.counts[word]++
 			text.WriteString(word + string("    \n"[random.IntN(5)]))
 		}
 		file := data.Join("in", strconv.Itoa(i))
@@ -108,14 +107,22 @@ func startJavaJobs(t *testing.T, data storage.Path, upArgs ...string) *javaJobs 
 		must(t, err)
 		must(t, w.Close())
 	}
+	return c
+}
 
+// javaJobs is a cluster that can run Hadoop's MapReduce, and words to count.
+type javaJobs struct {
+	*cluster
+	corpus
+}
+
+func startJavaJobs(t *testing.T, data storage.Path, upArgs ...string) *javaJobs {
 	// As in docs/mapreduce-java.md, HADOOP_HOME is all that leads containers to Hadoop's jars.
 	home := t.TempDir()
 	must(t, os.MkdirAll(filepath.Join(home, "share", "hadoop"), 0o755))
 	must(t, os.Symlink(filepath.Dir(hadoopJars()), filepath.Join(home, "share", "hadoop", "mapreduce")))
 	t.Setenv("HADOOP_HOME", home)
-	j.cluster = up(t, append(upArgs, "--node-memory", "3g", "--node-vcores", "4")...)
-	return j
+	return &javaJobs{up(t, append(upArgs, "--node-memory", "3g", "--node-vcores", "4")...), writeCorpus(t, data)}
 }
 
 // javaClient is a running client.
@@ -134,9 +141,7 @@ func (j *javaJobs) start(t *testing.T, name string, settings ...string) *javaCli
 		"-Dyarn.app.mapreduce.am.command-opts=" + quickJVM, "-Dmapreduce.map.java.opts=" + quickJVM, "-Dmapreduce.reduce.java.opts=" + quickJVM,
 		"-Dyarn.app.mapreduce.am.scheduler.heartbeat.interval-ms=100", "-Dmapreduce.client.progressmonitor.pollinterval=100",
 	}
-	for _, setting := range settings {
-		args = append(args, "-D"+setting)
-	}
+	args = append(args, defines(settings)...)
 	c := &javaClient{cmd: java(t, j.conf, "Words", append(args, j.data.Join("in").String(), j.data.Join("out", name).String())...)}
 	c.cmd.Stdout, c.cmd.Stderr = &c.output, &c.output
 	must(t, c.cmd.Start())
@@ -168,29 +173,36 @@ func (j *javaJobs) run(t *testing.T, name string, wantCode int, settings ...stri
 // wantCounts checks that the parts are in order, and between them count each word once.
 func (j *javaJobs) wantCounts(t *testing.T, name string, wantParts int) {
 	t.Helper()
-	dir := j.data.Join("out", name)
+	for i, lines := range j.countedParts(t, name, wantParts) {
+		if len(lines) == 0 || !slices.IsSorted(lines) {
+			t.Errorf("part %d of %s is empty or out of order", i, name)
+		}
+	}
+}
+
+// countedParts returns the lines of each part of a job's output, which between them must count each word once.
+func (c corpus) countedParts(t *testing.T, name string, wantParts int) (lines [][]string) {
+	t.Helper()
+	dir := c.data.Join("out", name)
 	parts, err := storage.Glob(t.Context(), dir.Join("[^.]*"))
 	must(t, err)
 	if len(parts) != 1+wantParts || path.Base(parts[0].Path) != "_SUCCESS" {
 		t.Fatalf("%v holds %v", dir, parts)
 	}
-	var got, want []string
 	for _, part := range parts[1:] {
 		r, err := dir.FS.Open(t.Context(), part.Path, 0)
 		must(t, err)
 		text, err := io.ReadAll(r)
 		must(t, err)
 		must(t, r.Close())
-		lines := slices.Collect(strings.Lines(string(text)))
-		if len(lines) == 0 || !slices.IsSorted(lines) {
-			t.Errorf("%s is empty or out of order", part.Path)
-		}
-		got = append(got, lines...)
+		lines = append(lines, slices.Collect(strings.Lines(string(text))))
 	}
-	for _, word := range slices.Sorted(maps.Keys(j.counts)) {
-		want = append(want, fmt.Sprintf("%s\t%d\n", word, j.counts[word]))
+	var want []string
+	for _, word := range slices.Sorted(maps.Keys(c.counts)) {
+		want = append(want, fmt.Sprintf("%s\t%d\n", word, c.counts[word]))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	if got := slices.Sorted(slices.Values(slices.Concat(lines...))); !slices.Equal(got, want) {
 		t.Errorf("%v has %d lines, which are not the %d wanted", dir, len(got), len(want))
 	}
+	return lines
 }

@@ -1,3 +1,4 @@
+import java.io.File;
 import java.io.IOException;
 import java.util.StringTokenizer;
 import org.apache.hadoop.conf.Configured;
@@ -12,9 +13,20 @@ import org.apache.hadoop.mapreduce.lib.reduce.LongSumReducer;
 import org.apache.hadoop.util.Tool;
 import org.apache.hadoop.util.ToolRunner;
 
-/** Counts words: Words [-D key=value]... IN OUT. A map fails at the word that words.poison names. */
+/**
+ * Counts words: Words [-D key=value]... IN OUT. A map fails at the word that words.poison names,
+ * and waits for a file "open" in the folder that words.gate names.
+ */
 public class Words extends Configured implements Tool {
   public static class Split extends Mapper<LongWritable, Text, Text, LongWritable> {
+    @Override
+    protected void setup(Context context) throws InterruptedException {
+      String gate = context.getConfiguration().get("words.gate");
+      while (gate != null && !new File(gate, "open").exists()) {
+        Thread.sleep(100);
+      }
+    }
+
     @Override
     protected void map(LongWritable offset, Text line, Context context) throws IOException, InterruptedException {
       for (StringTokenizer words = new StringTokenizer(line.toString()); words.hasMoreTokens(); ) {
