@@ -46,26 +46,27 @@ func (a *app) enter(r protocol.ContainerReport) {
 }
 
 // notable returns, in a new slice, the containers that are most worth remembering.
-func notable(listed []protocol.ContainerReport) (kept []protocol.ContainerReport) {
-	keep := map[id.Container]bool{}
-	bySize := slices.Clone(listed)
-	slices.SortStableFunc(bySize, func(a, b protocol.ContainerReport) int {
-		return cmp.Compare(b.Used.PeakMemoryBytes, a.Used.PeakMemoryBytes)
+func notable(listed []protocol.ContainerReport) []protocol.ContainerReport {
+	keep, bySize := make([]bool, len(listed)), make([]int, len(listed))
+	masters := 0
+	for i := len(listed) - 1; i >= 0; i-- {
+		keep[i], bySize[i] = i >= len(listed)-listedLatest, i
+		if listed[i].Master && masters < keptAttempts {
+			keep[i], masters = true, masters+1
+		}
+	}
+	slices.SortStableFunc(bySize, func(i, j int) int {
+		return cmp.Compare(listed[j].Used.PeakMemoryBytes, listed[i].Used.PeakMemoryBytes)
 	})
-	for _, r := range slices.Concat(bySize[:listedLargest], listed[len(listed)-listedLatest:]) {
-		keep[r.ID] = true
+	for _, i := range bySize[:listedLargest] {
+		keep[i] = true
 	}
-	masters, failures := 0, 0
-	for _, r := range slices.Backward(listed) {
-		if r.Master && masters < keptAttempts {
-			keep[r.ID], masters = true, masters+1
-		}
-	}
-	for _, r := range listed {
+	kept, failures := make([]protocol.ContainerReport, 0, maxListed+1), 0
+	for i, r := range listed {
 		if r.Failed() && failures < listedFailures {
-			keep[r.ID], failures = true, failures+1
+			keep[i], failures = true, failures+1
 		}
-		if keep[r.ID] {
+		if keep[i] {
 			kept = append(kept, r)
 		}
 	}

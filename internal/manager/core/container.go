@@ -1,7 +1,6 @@
 package core
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
@@ -24,7 +23,7 @@ type container struct {
 	growing  bool
 
 	expires time.Time
-	unused  timer
+	wait    wait
 	// reason is why the manager is stopping it. The node knows only that it was told to.
 	reason containerEnd
 	// What its node last said of it. A running one has a remark only if it will not stop.
@@ -97,7 +96,7 @@ func (c *Core) track(held scheduler.Container, state containerState) *container 
 
 func (k *container) untrack() {
 	c := k.app.core
-	c.timers.disarm(&k.unused)
+	c.unstarted.remove(k)
 	delete(c.containers, k.ID)
 	delete(k.app.containers, k.ID)
 	delete(k.node.containers, k.ID)
@@ -136,19 +135,6 @@ func (k *container) decided(d scheduler.Decision) {
 	}
 }
 
-func (k *container) awaitStart(containerEnd) {
-	c := k.app.core
-	k.expires = c.now.Add(c.config.GrantExpiry)
-	c.timers.arm(&k.unused, k.expires, k.expire)
-}
-
-func (k *container) expire() {
-	k.fire(containerStop, containerEnd{exit.Aborted, fmt.Sprintf(
-		"It was not started within %v of its grant (yarn.resourcemanager.rm.container-allocation.expiry-interval-ms).", k.app.core.config.GrantExpiry)})
-}
-
-func (k *container) started(containerEnd) { k.app.core.timers.disarm(&k.unused) }
-
 // revoke takes back a grant that nobody has heard of. A master that still wants
 // it gets another in its place.
 func (k *container) revoke(end containerEnd) {
@@ -167,7 +153,7 @@ func (k *container) revoke(end containerEnd) {
 
 func (k *container) kill(reason containerEnd) {
 	k.reason = reason
-	k.app.core.timers.disarm(&k.unused)
+	k.app.core.unstarted.remove(k)
 	k.node.kill(k.ID)
 }
 

@@ -89,6 +89,7 @@ type Core struct {
 	saveLabelsAgain timer
 	saveRosterAgain timer
 	expiry          timer // of the history
+	unstarted       unstarted
 	timers          timers
 
 	unsaved []*app
@@ -182,6 +183,9 @@ func (c *Core) schedule() {
 			}
 		}
 		for _, d := range decisions {
+			if d.Kind == scheduler.Grant {
+				continue
+			}
 			if k := c.containers[d.Container.ID]; k != nil {
 				k.decided(d)
 			}

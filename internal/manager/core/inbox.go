@@ -89,7 +89,9 @@ func (b *inbox) acknowledge() {
 
 // deliver moves news into an answer. What does not fit stays for the next.
 func (b *inbox) deliver(answer *protocol.Allocation) {
-	for _, k := range take(&b.granted) {
+	granted := take(&b.granted)
+	answer.Granted = slices.Grow(answer.Granted, len(granted))
+	for _, k := range granted {
 		if k.fire(containerDelivered, containerEnd{}) {
 			answer.Granted = append(answer.Granted, k.placement())
 		}
@@ -100,6 +102,7 @@ func (b *inbox) deliver(answer *protocol.Allocation) {
 		}
 	}
 	b.told = take(&b.ended)
+	answer.Ended = slices.Grow(answer.Ended, len(b.told))
 	for _, e := range b.told {
 		answer.Ended = append(answer.Ended, e.status)
 	}
