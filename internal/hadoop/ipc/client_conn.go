@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -24,6 +25,9 @@ type clientConn struct {
 	in       *bufio.Reader
 	clientID []byte
 	writing  chan struct{} // a lock that a caller can give up waiting for
+	// The ids of the latest frame to be written, under that lock, and to be answered.
+	written  int32
+	answered atomic.Int32
 
 	mu      sync.Mutex
 	lastID  int32
@@ -72,7 +76,7 @@ func (c *clientConn) roundTrip(ctx context.Context, protocolName, method string,
 	if err != nil {
 		return answer{}, protocol.Refuse(protocol.ErrInvalid, "cannot send the request: %v", err)
 	}
-	c.write(ctx, f)
+	c.write(ctx, id, f)
 	select {
 	case a := <-answered:
 		return a, nil
@@ -106,22 +110,31 @@ func (c *clientConn) take(id int32) chan<- answer {
 
 // write sets about sending f, and releases it. A frame that is begun is sent
 // whole even if its caller gives up, since the calls of others follow it.
-func (c *clientConn) write(ctx context.Context, f *outFrame) {
+func (c *clientConn) write(ctx context.Context, id int32, f *outFrame) {
 	select {
 	case c.writing <- struct{}{}:
 	case <-ctx.Done():
 		f.release()
 		return
 	}
-	go func() {
-		defer func() { <-c.writing }()
-		defer f.release()
-		_ = c.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // if it fails, so does the write
-		// On a broken socket the reader has the better reason: the server's last words.
-		if _, err := c.socket.Write(f.bytes); errors.Is(err, os.ErrDeadlineExceeded) {
-			c.end(errors.New("connection lost: a request could not be sent in time"))
-		}
-	}()
+	// A server that has answered the latest frame has read them all, so a small one finds room at once.
+	const roomBytes = 4 << 10
+	drained := c.written != 0 && c.written == c.answered.Load()
+	if c.written = id; drained && len(f.bytes) <= roomBytes {
+		c.flush(f)
+	} else {
+		go c.flush(f)
+	}
+}
+
+func (c *clientConn) flush(f *outFrame) {
+	defer func() { <-c.writing }()
+	defer f.release()
+	_ = c.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // if it fails, so does the write
+	// On a broken socket the reader has the better reason: the server's last words.
+	if _, err := c.socket.Write(f.bytes); errors.Is(err, os.ErrDeadlineExceeded) {
+		c.end(errors.New("connection lost: a request could not be sent in time"))
+	}
 }
 
 // schedulePing keeps the server from taking a quiet connection for a dead one.
@@ -133,7 +146,7 @@ func (c *clientConn) schedulePing() {
 	}
 	c.ping = time.AfterFunc(pingInterval, func() {
 		if f, err := encodeFrame(maxHandshakeFrameBytes, requestHeader(pingID, c.clientID)); err == nil {
-			c.write(context.Background(), f)
+			c.write(context.Background(), pingID, f)
 		}
 		c.schedulePing()
 	})
@@ -154,6 +167,7 @@ func (c *clientConn) readAnswers() {
 		if header.GetStatus() != ipcpb.RpcResponseHeader_SUCCESS {
 			a.exception = exceptionIn(header)
 		}
+		c.answered.Store(int32(header.GetCallId()))
 		if answered := c.take(int32(header.GetCallId())); answered != nil {
 			answered <- a
 		}

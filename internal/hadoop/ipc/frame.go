@@ -34,7 +34,7 @@ const (
 	maxHandshakeFrameBytes = 32 << 10
 	// readBufferBytes is what an idle connection holds. A heartbeat fits, and
 	// larger frames are read past the buffer.
-	readBufferBytes = 512
+	readBufferBytes = 2 << 10
 	lengthBytes     = 4
 )
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
@@ -15,7 +16,11 @@ func (c *Core) Check() error {
 	fault := func(format string, args ...any) { faults = append(faults, fmt.Errorf(format, args...)) }
 
 	var total resource.Vector
-	for _, k := range c.containers {
+	var containers []*container
+	for _, a := range c.apps {
+		containers = slices.AppendSeq(containers, maps.Values(a.containers))
+	}
+	for _, k := range containers {
 		total = total.Add(k.Size)
 		if k.app.containers[k.ID] != k || k.node.containers[k.ID] != k || c.apps[k.ID.App()] != k.app {
 			fault("%v is missing from the books of its application or node", k.ID)
@@ -30,8 +35,8 @@ func (c *Core) Check() error {
 			fault("%v outlives its attempt", k.ID)
 		}
 	}
-	if totals := c.sched.Totals(); totals.Used != total || totals.Containers != len(c.containers) {
-		fault("%d containers take %v, but the scheduler has %d that take %v", len(c.containers), total, totals.Containers, totals.Used)
+	if totals := c.sched.Totals(); totals.Used != total || totals.Containers != len(containers) {
+		fault("%d containers take %v, but the scheduler has %d that take %v", len(containers), total, totals.Containers, totals.Used)
 	}
 	unfinished := map[string]int{}
 	for _, a := range c.apps {
@@ -64,6 +69,11 @@ func (c *Core) Check() error {
 		for appID, a := range n.guests {
 			if a.state >= appDraining {
 				fault("%v waits for %v, which has ended", n.id, appID)
+			}
+		}
+		for _, k := range n.containers {
+			if c.find(k.ID) != k {
+				fault("%v is on %v, but its application does not know it", k.ID, n.id)
 			}
 		}
 		if sum := sizeOf(n.containers); sum != n.granted {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
+	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/lifecycle"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/resource"
@@ -80,10 +81,17 @@ func (k *container) fire(event containerEvent, end containerEnd) bool {
 	return k.app.core.containerRules.Fire(k, &k.state, event, end)
 }
 
+func (c *Core) find(which id.Container) *container {
+	if a := c.apps[which.App()]; a != nil {
+		return a.containers[which]
+	}
+	return nil
+}
+
 // track puts a container that the scheduler holds on the books of its application and node.
 func (c *Core) track(held scheduler.Container, state containerState) *container {
 	k := &container{Container: held, app: c.apps[held.ID.App()], node: c.nodes[held.Node], state: state}
-	c.containers[k.ID], k.app.containers[k.ID], k.node.containers[k.ID] = k, k, k
+	k.app.containers[k.ID], k.node.containers[k.ID] = k, k
 	k.app.visit(k.Node)
 	k.charge(k.Size)
 	if k.Master {
@@ -95,9 +103,7 @@ func (c *Core) track(held scheduler.Container, state containerState) *container 
 }
 
 func (k *container) untrack() {
-	c := k.app.core
-	c.unstarted.remove(k)
-	delete(c.containers, k.ID)
+	k.app.core.unstarted.remove(k)
 	delete(k.app.containers, k.ID)
 	delete(k.node.containers, k.ID)
 	delete(k.app.inbox.doomed, k.ID)

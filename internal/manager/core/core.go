@@ -68,12 +68,11 @@ type Core struct {
 	nodeRules      nodeTable
 	dutyRules      dutyTable
 
-	apps       map[id.App]*app
-	containers map[id.Container]*container
-	nodes      map[id.Node]*node
-	departed   []*node // lost or shut down, oldest first
-	labels     Labels
-	roster     Roster
+	apps     map[id.App]*app
+	nodes    map[id.Node]*node
+	departed []*node // lost or shut down, oldest first
+	labels   Labels
+	roster   Roster
 
 	lastApp     int32
 	lastLease   int64
@@ -119,7 +118,6 @@ func New(now time.Time, config Config, sched *scheduler.Scheduler, reign Reign, 
 		dutyRules:      dutyLifecycle(),
 		userApps:       map[string]int{},
 		apps:           map[id.App]*app{},
-		containers:     map[id.Container]*container{},
 		nodes:          map[id.Node]*node{},
 		tallies:        map[string]*Tally{},
 		lastLease:      reign.Cluster << leaseBits,
@@ -186,7 +184,7 @@ func (c *Core) schedule() {
 			if d.Kind == scheduler.Grant {
 				continue
 			}
-			if k := c.containers[d.Container.ID]; k != nil {
+			if k := c.find(d.Container.ID); k != nil {
 				k.decided(d)
 			}
 		}

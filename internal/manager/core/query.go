@@ -83,7 +83,7 @@ func (c *Core) Containers(attemptID id.Attempt) []protocol.ContainerReport {
 
 // Container describes a container that holds room.
 func (c *Core) Container(container id.Container) (protocol.ContainerReport, error) {
-	k := c.containers[container]
+	k := c.find(container)
 	if k == nil {
 		return protocol.ContainerReport{}, UnknownContainer(container)
 	}

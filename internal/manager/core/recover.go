@@ -88,7 +88,7 @@ func (c *Core) recoverApp(r Record) {
 func (n *node) recoverContainers(r protocol.Registration) {
 	for _, held := range r.Containers {
 		a := n.core.apps[held.ID.App()]
-		if a == nil || a.decided() || held.ID.Epoch() >= n.core.reign.Epoch || n.core.containers[held.ID] != nil {
+		if a == nil || a.decided() || held.ID.Epoch() >= n.core.reign.Epoch || a.containers[held.ID] != nil {
 			continue
 		}
 		wasMaster := a.hadMaster(held.ID)
