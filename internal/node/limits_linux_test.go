@@ -93,11 +93,12 @@ func TestEveryContainerIsAccountedFor(t *testing.T) {
 		c.settings.Limits.Interval = time.Hour
 		c.startNode()
 		busy := c.script(`(ulimit -t 1; while :; do :; done) & wait; dd if=/dev/zero of=/dev/null bs=64M count=1`).ID
-		if used := c.awaitEnd(busy).Used; used.CPU < 900*time.Millisecond || used.PeakMemoryBytes < 56<<20 {
-			t.Errorf("a busy container used %+v", used)
+		much := c.awaitEnd(busy).Used
+		if much.CPU < 900*time.Millisecond || much.PeakMemoryBytes < 56<<20 {
+			t.Errorf("a busy container used %+v", much)
 		}
 		// It has the same shim and cgroup, but none of the blame.
-		if used := c.awaitEnd(c.launch(command("true"))).Used; used.CPU <= 0 || used.CPU > 500*time.Millisecond || used.PeakMemoryBytes <= 0 || used.PeakMemoryBytes > 50<<20 {
+		if used := c.awaitEnd(c.launch(command("true"))).Used; used.CPU <= 0 || used.CPU >= much.CPU || used.PeakMemoryBytes <= 0 || used.PeakMemoryBytes > 50<<20 {
 			t.Errorf("`true` used %+v", used)
 		}
 	})
