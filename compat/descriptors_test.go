@@ -113,7 +113,11 @@ func (c *comparison) messages(list protoreflect.MessageDescriptors) {
 		}
 		for j := range ours.Fields().Len() {
 			field := ours.Fields().Get(j)
-			if got, want := describeField(field), describeField(theirs.Fields().ByNumber(field.Number())); got != want {
+			got, want := describeField(field), describeField(theirs.Fields().ByNumber(field.Number()))
+			if plainName(field) == "NodeStatus.containers_statuses." { // it stays encoded, for package wire to read
+				got.kind, got.defaultValue = "ContainerStatus.", ""
+			}
+			if got != want {
 				c.Errorf("%s is %+v, but Hadoop's field %d is %+v", field.FullName(), got, field.Number(), want)
 			}
 			c.fields++

@@ -29,15 +29,22 @@ func encodeConsumption(used protocol.Consumption) []*yarnpb.StringStringMap {
 
 func decodeConsumption(attributes []*yarnpb.StringStringMap) (used protocol.Consumption) {
 	for _, a := range attributes {
-		switch n, err := strconv.ParseInt(a.GetValue(), 10, 64); {
-		case err != nil || n < 0:
-		case a.GetKey() == peakMemoryKey:
-			used.PeakMemoryBytes = n
-		case a.GetKey() == cpuKey:
-			used.CPU = Duration(n, time.Microsecond)
-		}
+		readAttribute(&used, a.GetKey(), a.GetValue())
 	}
 	return used
+}
+
+func readAttribute(used *protocol.Consumption, key, value string) {
+	if key != peakMemoryKey && key != cpuKey {
+		return
+	}
+	switch n, err := strconv.ParseInt(value, 10, 64); {
+	case err != nil || n < 0:
+	case key == peakMemoryKey:
+		used.PeakMemoryBytes = n
+	default:
+		used.CPU = Duration(n, time.Microsecond)
+	}
 }
 
 // EncodeAccount returns an account's message.

@@ -33,9 +33,7 @@ func (c Codec) EncodeRegistration(r protocol.Registration) *yarnpb.RegisterNodeM
 	for _, held := range r.Containers {
 		// The registration's own statuses have no attributes.
 		if held.Used != (protocol.Consumption{}) {
-			m.NodeStatus.ContainersStatuses = append(m.NodeStatus.ContainersStatuses, &yarnpb.ContainerStatus{
-				ContainerId: EncodeContainer(held.ID), State: encodeEnded(held.Ended), ContainerAttributes: encodeConsumption(held.Used),
-			})
+			m.NodeStatus.ContainersStatuses = append(m.NodeStatus.ContainersStatuses, c.writeStatus(protocol.ContainerStatus{ID: held.ID, Ended: held.Ended, Exit: held.Exit, Used: held.Used}))
 		}
 	}
 	if r.Label != nil {
@@ -60,8 +58,8 @@ func (c Codec) DecodeRegistration(m *yarnpb.RegisterNodeManagerRequest) protocol
 		Native:     strings.HasSuffix(m.GetNmVersion(), VersionSuffix),
 	}
 	used := map[id.Container]protocol.Consumption{}
-	for _, status := range m.GetNodeStatus().GetContainersStatuses() {
-		used[DecodeContainer(status.GetContainerId())] = decodeConsumption(status.GetContainerAttributes())
+	for _, status := range c.readStatuses(m.GetNodeStatus().GetContainersStatuses()) {
+		used[status.ID] = status.Used
 	}
 	for i, held := range r.Containers {
 		r.Containers[i].Used = used[held.ID]
@@ -128,7 +126,7 @@ func (c Codec) EncodeHeartbeat(h protocol.Heartbeat) *yarnpb.NodeHeartbeatReques
 	return &yarnpb.NodeHeartbeatRequest{NodeStatus: &yarnpb.NodeStatus{
 		NodeId:                EncodeNode(h.Node),
 		ResponseId:            &h.ResponseID,
-		ContainersStatuses:    Each(h.Containers, c.EncodeStatus),
+		ContainersStatuses:    Each(h.Containers, c.writeStatus),
 		NodeHealthStatus:      encodeHealth(h.Health),
 		ContainersUtilization: encodeUsage(h.Usage.Containers),
 		NodeUtilization:       encodeUsage(h.Usage.Machine),
@@ -141,7 +139,7 @@ func (c Codec) DecodeHeartbeat(m *yarnpb.NodeHeartbeatRequest) protocol.Heartbea
 	return protocol.Heartbeat{
 		Node:       DecodeNode(s.GetNodeId()),
 		ResponseID: s.GetResponseId(),
-		Containers: Each(s.GetContainersStatuses(), c.DecodeStatus),
+		Containers: c.readStatuses(s.GetContainersStatuses()),
 		Health:     decodeHealth(s.GetNodeHealthStatus()),
 		Usage:      protocol.NodeUsage{Machine: decodeUsage(s.GetNodeUtilization()), Containers: decodeUsage(s.GetContainersUtilization())},
 	}

@@ -558,13 +558,14 @@ func (x *NodeHealthStatus) GetLastHealthReportTime() int64 {
 }
 
 type NodeStatus struct {
-	state                 protoimpl.MessageState `protogen:"open.v1"`
-	NodeId                *NodeId                `protobuf:"bytes,1,opt,name=node_id,json=nodeId" json:"node_id,omitempty"`
-	ResponseId            *int32                 `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
-	ContainersStatuses    []*ContainerStatus     `protobuf:"bytes,3,rep,name=containers_statuses,json=containersStatuses" json:"containers_statuses,omitempty"`
-	NodeHealthStatus      *NodeHealthStatus      `protobuf:"bytes,4,opt,name=node_health_status,json=nodeHealthStatus" json:"node_health_status,omitempty"`
-	ContainersUtilization *ResourceUtilization   `protobuf:"bytes,6,opt,name=containers_utilization,json=containersUtilization" json:"containers_utilization,omitempty"`
-	NodeUtilization       *ResourceUtilization   `protobuf:"bytes,7,opt,name=node_utilization,json=nodeUtilization" json:"node_utilization,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	NodeId     *NodeId                `protobuf:"bytes,1,opt,name=node_id,json=nodeId" json:"node_id,omitempty"`
+	ResponseId *int32                 `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
+	// Each is a ContainerStatus, which package wire reads by hand.
+	ContainersStatuses    [][]byte             `protobuf:"bytes,3,rep,name=containers_statuses,json=containersStatuses" json:"containers_statuses,omitempty"`
+	NodeHealthStatus      *NodeHealthStatus    `protobuf:"bytes,4,opt,name=node_health_status,json=nodeHealthStatus" json:"node_health_status,omitempty"`
+	ContainersUtilization *ResourceUtilization `protobuf:"bytes,6,opt,name=containers_utilization,json=containersUtilization" json:"containers_utilization,omitempty"`
+	NodeUtilization       *ResourceUtilization `protobuf:"bytes,7,opt,name=node_utilization,json=nodeUtilization" json:"node_utilization,omitempty"`
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
@@ -613,7 +614,7 @@ func (x *NodeStatus) GetResponseId() int32 {
 	return 0
 }
 
-func (x *NodeStatus) GetContainersStatuses() []*ContainerStatus {
+func (x *NodeStatus) GetContainersStatuses() [][]byte {
 	if x != nil {
 		return x.ContainersStatuses
 	}
@@ -954,13 +955,13 @@ const file_yarn_tracker_proto_rawDesc = "" +
 	"\x10NodeHealthStatus\x12&\n" +
 	"\x0fis_node_healthy\x18\x01 \x01(\bR\risNodeHealthy\x12#\n" +
 	"\rhealth_report\x18\x02 \x01(\tR\fhealthReport\x125\n" +
-	"\x17last_health_report_time\x18\x03 \x01(\x03R\x14lastHealthReportTime\"\x9d\x03\n" +
+	"\x17last_health_report_time\x18\x03 \x01(\x03R\x14lastHealthReportTime\"\xff\x02\n" +
 	"\n" +
 	"NodeStatus\x12,\n" +
 	"\anode_id\x18\x01 \x01(\v2\x13.bobbin.yarn.NodeIdR\x06nodeId\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\x05R\n" +
-	"responseId\x12M\n" +
-	"\x13containers_statuses\x18\x03 \x03(\v2\x1c.bobbin.yarn.ContainerStatusR\x12containersStatuses\x12K\n" +
+	"responseId\x12/\n" +
+	"\x13containers_statuses\x18\x03 \x03(\fR\x12containersStatuses\x12K\n" +
 	"\x12node_health_status\x18\x04 \x01(\v2\x1d.bobbin.yarn.NodeHealthStatusR\x10nodeHealthStatus\x12W\n" +
 	"\x16containers_utilization\x18\x06 \x01(\v2 .bobbin.yarn.ResourceUtilizationR\x15containersUtilization\x12K\n" +
 	"\x10node_utilization\x18\a \x01(\v2 .bobbin.yarn.ResourceUtilizationR\x0fnodeUtilization\"\x94\x02\n" +
@@ -1032,10 +1033,9 @@ var file_yarn_tracker_proto_goTypes = []any{
 	(*Priority)(nil),                      // 16: bobbin.yarn.Priority
 	(*NodeId)(nil),                        // 17: bobbin.yarn.NodeId
 	(*ApplicationId)(nil),                 // 18: bobbin.yarn.ApplicationId
-	(*ContainerStatus)(nil),               // 19: bobbin.yarn.ContainerStatus
-	(*ResourceUtilization)(nil),           // 20: bobbin.yarn.ResourceUtilization
-	(*SignalContainerRequest)(nil),        // 21: bobbin.yarn.SignalContainerRequest
-	(*Container)(nil),                     // 22: bobbin.yarn.Container
+	(*ResourceUtilization)(nil),           // 19: bobbin.yarn.ResourceUtilization
+	(*SignalContainerRequest)(nil),        // 20: bobbin.yarn.SignalContainerRequest
+	(*Container)(nil),                     // 21: bobbin.yarn.Container
 }
 var file_yarn_tracker_proto_depIdxs = []int32{
 	12, // 0: bobbin.yarn.NodeLabels.node_labels:type_name -> bobbin.yarn.NodeLabel
@@ -1053,33 +1053,32 @@ var file_yarn_tracker_proto_depIdxs = []int32{
 	1,  // 12: bobbin.yarn.RegisterNodeManagerResponse.nm_token_master_key:type_name -> bobbin.yarn.MasterKey
 	0,  // 13: bobbin.yarn.RegisterNodeManagerResponse.node_action:type_name -> bobbin.yarn.NodeAction
 	17, // 14: bobbin.yarn.NodeStatus.node_id:type_name -> bobbin.yarn.NodeId
-	19, // 15: bobbin.yarn.NodeStatus.containers_statuses:type_name -> bobbin.yarn.ContainerStatus
-	6,  // 16: bobbin.yarn.NodeStatus.node_health_status:type_name -> bobbin.yarn.NodeHealthStatus
-	20, // 17: bobbin.yarn.NodeStatus.containers_utilization:type_name -> bobbin.yarn.ResourceUtilization
-	20, // 18: bobbin.yarn.NodeStatus.node_utilization:type_name -> bobbin.yarn.ResourceUtilization
-	7,  // 19: bobbin.yarn.NodeHeartbeatRequest.node_status:type_name -> bobbin.yarn.NodeStatus
-	1,  // 20: bobbin.yarn.NodeHeartbeatRequest.last_known_container_token_master_key:type_name -> bobbin.yarn.MasterKey
-	1,  // 21: bobbin.yarn.NodeHeartbeatRequest.last_known_nm_token_master_key:type_name -> bobbin.yarn.MasterKey
-	1,  // 22: bobbin.yarn.NodeHeartbeatResponse.container_token_master_key:type_name -> bobbin.yarn.MasterKey
-	1,  // 23: bobbin.yarn.NodeHeartbeatResponse.nm_token_master_key:type_name -> bobbin.yarn.MasterKey
-	0,  // 24: bobbin.yarn.NodeHeartbeatResponse.node_action:type_name -> bobbin.yarn.NodeAction
-	13, // 25: bobbin.yarn.NodeHeartbeatResponse.containers_to_cleanup:type_name -> bobbin.yarn.ContainerId
-	18, // 26: bobbin.yarn.NodeHeartbeatResponse.applications_to_cleanup:type_name -> bobbin.yarn.ApplicationId
-	13, // 27: bobbin.yarn.NodeHeartbeatResponse.containers_to_be_removed_from_nm:type_name -> bobbin.yarn.ContainerId
-	21, // 28: bobbin.yarn.NodeHeartbeatResponse.containers_to_signal:type_name -> bobbin.yarn.SignalContainerRequest
-	22, // 29: bobbin.yarn.NodeHeartbeatResponse.containers_to_update:type_name -> bobbin.yarn.Container
-	17, // 30: bobbin.yarn.UnRegisterNodeManagerRequest.node_id:type_name -> bobbin.yarn.NodeId
-	4,  // 31: bobbin.yarn.ResourceTrackerService.registerNodeManager:input_type -> bobbin.yarn.RegisterNodeManagerRequest
-	8,  // 32: bobbin.yarn.ResourceTrackerService.nodeHeartbeat:input_type -> bobbin.yarn.NodeHeartbeatRequest
-	10, // 33: bobbin.yarn.ResourceTrackerService.unRegisterNodeManager:input_type -> bobbin.yarn.UnRegisterNodeManagerRequest
-	5,  // 34: bobbin.yarn.ResourceTrackerService.registerNodeManager:output_type -> bobbin.yarn.RegisterNodeManagerResponse
-	9,  // 35: bobbin.yarn.ResourceTrackerService.nodeHeartbeat:output_type -> bobbin.yarn.NodeHeartbeatResponse
-	11, // 36: bobbin.yarn.ResourceTrackerService.unRegisterNodeManager:output_type -> bobbin.yarn.UnRegisterNodeManagerResponse
-	34, // [34:37] is the sub-list for method output_type
-	31, // [31:34] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	6,  // 15: bobbin.yarn.NodeStatus.node_health_status:type_name -> bobbin.yarn.NodeHealthStatus
+	19, // 16: bobbin.yarn.NodeStatus.containers_utilization:type_name -> bobbin.yarn.ResourceUtilization
+	19, // 17: bobbin.yarn.NodeStatus.node_utilization:type_name -> bobbin.yarn.ResourceUtilization
+	7,  // 18: bobbin.yarn.NodeHeartbeatRequest.node_status:type_name -> bobbin.yarn.NodeStatus
+	1,  // 19: bobbin.yarn.NodeHeartbeatRequest.last_known_container_token_master_key:type_name -> bobbin.yarn.MasterKey
+	1,  // 20: bobbin.yarn.NodeHeartbeatRequest.last_known_nm_token_master_key:type_name -> bobbin.yarn.MasterKey
+	1,  // 21: bobbin.yarn.NodeHeartbeatResponse.container_token_master_key:type_name -> bobbin.yarn.MasterKey
+	1,  // 22: bobbin.yarn.NodeHeartbeatResponse.nm_token_master_key:type_name -> bobbin.yarn.MasterKey
+	0,  // 23: bobbin.yarn.NodeHeartbeatResponse.node_action:type_name -> bobbin.yarn.NodeAction
+	13, // 24: bobbin.yarn.NodeHeartbeatResponse.containers_to_cleanup:type_name -> bobbin.yarn.ContainerId
+	18, // 25: bobbin.yarn.NodeHeartbeatResponse.applications_to_cleanup:type_name -> bobbin.yarn.ApplicationId
+	13, // 26: bobbin.yarn.NodeHeartbeatResponse.containers_to_be_removed_from_nm:type_name -> bobbin.yarn.ContainerId
+	20, // 27: bobbin.yarn.NodeHeartbeatResponse.containers_to_signal:type_name -> bobbin.yarn.SignalContainerRequest
+	21, // 28: bobbin.yarn.NodeHeartbeatResponse.containers_to_update:type_name -> bobbin.yarn.Container
+	17, // 29: bobbin.yarn.UnRegisterNodeManagerRequest.node_id:type_name -> bobbin.yarn.NodeId
+	4,  // 30: bobbin.yarn.ResourceTrackerService.registerNodeManager:input_type -> bobbin.yarn.RegisterNodeManagerRequest
+	8,  // 31: bobbin.yarn.ResourceTrackerService.nodeHeartbeat:input_type -> bobbin.yarn.NodeHeartbeatRequest
+	10, // 32: bobbin.yarn.ResourceTrackerService.unRegisterNodeManager:input_type -> bobbin.yarn.UnRegisterNodeManagerRequest
+	5,  // 33: bobbin.yarn.ResourceTrackerService.registerNodeManager:output_type -> bobbin.yarn.RegisterNodeManagerResponse
+	9,  // 34: bobbin.yarn.ResourceTrackerService.nodeHeartbeat:output_type -> bobbin.yarn.NodeHeartbeatResponse
+	11, // 35: bobbin.yarn.ResourceTrackerService.unRegisterNodeManager:output_type -> bobbin.yarn.UnRegisterNodeManagerResponse
+	33, // [33:36] is the sub-list for method output_type
+	30, // [30:33] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_yarn_tracker_proto_init() }
