@@ -104,6 +104,13 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 }
 
+func TestAMistakenFileTypeIsOneMistake(t *testing.T) {
+	_, _, err := spec.Parse([]byte(strings.Replace(yarnfile, `"type": "JSON"`, `"type": "TEMPLTE", "src_file": "a"`, 1)))
+	if want := `configuration.files[0].type: "TEMPLTE" is not known: did you mean TEMPLATE?`; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 func TestValuesStayTextInEveryFormat(t *testing.T) {
 	for format, want := range map[spec.Format]string{
 		spec.Properties: `a\ b=\ <\u00e9>\\"\u000a ${SHELL}` + "\n",
