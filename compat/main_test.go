@@ -51,7 +51,7 @@ func TestMain(m *testing.M) {
 
 func prepare() (err error) {
 	peers = os.Getenv("BOBBIN_COMPAT_CACHE")
-	for _, peer := range []string{"hadoop", "spark", "seaweedfs", "storm", "yarnapi"} {
+	for _, peer := range []string{"hadoop", "spark", "flink", "tez", "seaweedfs", "storm", "yarnapi"} {
 		if _, err := os.Stat(filepath.Join(peers, peer, ".pin")); err != nil {
 			return fmt.Errorf("%s is not installed: run these tests with `make compat` (%w)", peer, err)
 		}
