@@ -37,7 +37,7 @@ func (f *Fetch) readAhead(ctx context.Context, node id.Node, containers []protoc
 		}
 	}
 	return source{node, batched(starts, func(p place) (protocol.LogChunk, error) {
-		return f.cluster.ReadLog(ctx, node, p.container, p.LogCursor)
+		return f.readLog(ctx, node, p)
 	})}
 }
 

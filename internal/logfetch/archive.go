@@ -47,16 +47,12 @@ var errGone = errors.New("the node is gone")
 // archived returns no parts if aggregation is off.
 func (f *Fetch) archived(ctx context.Context) (parts []logarchive.Part, done func(), err error) {
 	done = func() {}
-	config, err := f.config()
-	if err != nil {
-		return nil, done, err
-	}
-	r := config.Reader()
+	r := f.Config.Reader()
 	settings := logarchive.ReadSettings(r)
 	if !settings.Enabled {
 		return nil, done, r.Err()
 	}
-	mounts := storage.NewMounts(config, remote.UserName())
+	mounts := storage.NewMounts(f.Config, remote.UserName())
 	done = func() { mounts.Close() }
 	archive, err := logarchive.Open(ctx, mounts, settings)
 	if err != nil {

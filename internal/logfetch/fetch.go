@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/nodeweb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
@@ -37,9 +38,8 @@ type Query struct {
 	// Since, with a negative SizeBytes, leaves out what lies before this offset, unless the file is shorter.
 	Since int64
 
-	Owner   string // for an application that the manager does not know
-	ConfDir string
-	Config  *conf.Config // in place of ConfDir
+	Owner  string // for an application that the manager does not know
+	Config *conf.Config
 }
 
 // Log is a file, or the stretch of one that a part of the archive holds.
@@ -69,7 +69,9 @@ type Fetch struct {
 	Query
 	cluster *remote.Cluster
 	nodes   []id.Node
-	unknown error // why the manager could not name them
+	foreign map[id.Node]nodeweb.Node // the nodes that are Hadoop's
+	known   protocol.Account         // read only if it ran on any of those
+	unknown error                    // why the manager could not name them
 	masters []id.Container
 	shown   int
 	losses  losses
@@ -107,8 +109,8 @@ func (f *Fetch) locate(ctx context.Context) error {
 		return err
 	}
 	f.nodes = slices.DeleteFunc(f.nodes, func(node id.Node) bool { return !either(f.Node, node) })
-	if len(f.Masters) == 0 {
-		return nil
+	if err := f.locateForeign(ctx); err != nil || len(f.Masters) == 0 {
+		return err
 	}
 	answer, err := remote.Call(ctx, f.cluster, rpc.GetApplicationAttempts, &yarnpb.GetApplicationAttemptsRequest{ApplicationId: wire.EncodeApp(f.App)})
 	f.masters = nil
@@ -159,15 +161,4 @@ func (f *Fetch) named() []id.Container {
 		return []id.Container{f.Container}
 	}
 	return f.masters
-}
-
-func (q Query) config() (*conf.Config, error) {
-	if q.Config != nil {
-		return q.Config, nil
-	}
-	dir, err := remote.FindConfDir(q.ConfDir)
-	if err != nil {
-		return nil, err
-	}
-	return conf.Load(dir)
 }

@@ -71,7 +71,7 @@ func (f *Fetch) listPages(ctx context.Context, h *holding, patient bool, visit f
 	}
 	*h = holding{node: h.node}
 	first := true
-	for page, err := range f.cluster.ListLogs(ctx, h.node, f.App, after) {
+	for page, err := range f.pages(ctx, h.node, after) {
 		if h.err = err; first {
 			if patient && page.Live > 0 {
 				return true, nil
