@@ -54,6 +54,7 @@ type job struct {
 	spec    run.Spec
 	files   []taskFile
 	console *run.Console
+	foreign *run.Foreign // nil if the cluster is all Bobbin's
 }
 
 func (j job) run(ctx context.Context) error {
@@ -106,8 +107,34 @@ func (j job) runOn(ctx context.Context, confDir string) error {
 		return err
 	}
 	defer cluster.Close()
-	var shipment *client.Shipment
-	if j.spec.Command.Files, shipment, err = shipTaskFiles(ctx, cluster, confDir, j.files); err != nil {
+	daemons, err := remote.Open(remote.Options{ConfDir: confDir})
+	if err != nil {
+		return err
+	}
+	defer daemons.Close()
+	if j.foreign, err = run.FindForeign(ctx, daemons, confDir); err != nil {
+		return err
+	} else if j.foreign == nil {
+		return j.submit(ctx, cluster, confDir)
+	}
+
+	defer j.foreign.Close()
+	if err = j.foreign.Prepare(ctx, &j.spec, j.console); err == nil {
+		err = j.submit(ctx, cluster, confDir)
+	}
+	if err != nil || j.spec.Attached {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingPatience)
+		defer cancel()
+		if err := j.foreign.Unstage(ctx); err != nil {
+			j.console.Sayf("the job's files remain in %s: %v", j.spec.Portable.Staging, err)
+		}
+	}
+	return err
+}
+
+func (j job) submit(ctx context.Context, cluster *client.Client, confDir string) error {
+	shipment, err := j.ship(ctx, cluster, confDir)
+	if err != nil {
 		return err
 	}
 	application, err := j.spec.Application(shipment)
@@ -139,7 +166,7 @@ func (j job) attach(ctx context.Context, cluster *client.Client, app client.AppI
 	attached := make(chan error, 1)
 	go func() { // apart, because a write to a full pipe cannot be interrupted
 		var err error
-		result, err = run.Attach(ctx, cluster, app, j.spec, j.console)
+		result, err = run.Attach(ctx, cluster, j.foreign, app, j.spec, j.console)
 		attached <- err
 	}()
 	select {
@@ -158,10 +185,12 @@ func (j job) attach(ctx context.Context, cluster *client.Client, app client.AppI
 	return kill(cluster, app, "`bobbin run` was interrupted", ctx.Err())
 }
 
+// partingPatience bounds what is done for a job on the way out.
+const partingPatience = 10 * time.Second
+
 // kill ends an application that nobody will watch any more, and returns outcome.
 func kill(cluster *client.Client, app client.AppID, reason string, outcome error) error {
-	const patience = 10 * time.Second
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), partingPatience)
 	defer cancel()
 	if err := cluster.Kill(ctx, app, reason); err != nil {
 		complain(fmt.Errorf("%s may still be running: end it with `bobbin application -kill %[1]s` (%w)", app, err))

@@ -38,27 +38,30 @@ func parseTaskFile(entry string, archive bool) (f taskFile, err error) {
 	return f, nil
 }
 
-// shipTaskFiles returns the files as nodes will fetch them: a path from the
-// shipment, and a URL from where it is.
-func shipTaskFiles(ctx context.Context, cluster *client.Client, confDir string, files []taskFile) (shipped []client.File, shipment *client.Shipment, err error) {
-	if len(files) == 0 {
-		return nil, nil, nil
+// ship gives the job its files as nodes will fetch them: a URL from where it is,
+// and a path from the shipment, or from the staging folder for Hadoop's nodes.
+func (j *job) ship(ctx context.Context, cluster *client.Client, confDir string) (shipment *client.Shipment, err error) {
+	if len(j.files) > 0 && j.foreign == nil {
+		if shipment, err = cluster.NewShipment(ctx); err != nil {
+			return nil, err
+		}
 	}
-	if shipment, err = cluster.NewShipment(ctx); err != nil {
-		return nil, nil, err
-	}
-	for _, f := range files {
-		if launch.IsURL(f.location) {
+	j.spec.Command.Files = nil
+	for _, f := range j.files {
+		switch {
+		case launch.IsURL(f.location):
 			err = f.resolve(ctx, confDir)
-		} else {
+		case j.foreign != nil:
+			f.File, err = j.foreign.Stage(ctx, f.File)
+		default:
 			f.File, err = shipment.Add(f.File)
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("cannot ship %q: %w", f.location, err)
+			return nil, fmt.Errorf("cannot ship %q: %w", f.location, err)
 		}
-		shipped = append(shipped, f.File)
+		j.spec.Command.Files = append(j.spec.Command.Files, f.File)
 	}
-	return shipped, shipment, nil
+	return shipment, nil
 }
 
 func (f *taskFile) resolve(ctx context.Context, confDir string) error {

@@ -24,6 +24,7 @@ const (
 // attachment is a client's view of one running job.
 type attachment struct {
 	cluster *client.Client
+	foreign *Foreign // nil unless the job is portable
 	spec    Spec
 	console *Console
 	group   *errgroup.Group
@@ -38,9 +39,9 @@ type attachment struct {
 
 // Attach copies a submitted job's output to the console until the job has ended
 // and every byte is out. An error means that the job may still be running.
-func Attach(ctx context.Context, cluster *client.Client, app client.AppID, spec Spec, console *Console) (Result, error) {
+func Attach(ctx context.Context, cluster *client.Client, foreign *Foreign, app client.AppID, spec Spec, console *Console) (Result, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	a := &attachment{cluster: cluster, spec: spec, console: console, group: group, ctx: ctx}
+	a := &attachment{cluster: cluster, foreign: foreign, spec: spec, console: console, group: group, ctx: ctx}
 	var final client.Report
 	group.Go(func() (err error) {
 		final, err = a.watch(app)
@@ -48,6 +49,10 @@ func Attach(ctx context.Context, cluster *client.Client, app client.AppID, spec 
 	})
 	if err := group.Wait(); err != nil {
 		return Result{}, err
+	}
+	if a.result == nil && foreign != nil && !a.abandoned.Load() {
+		console.Sayf("the output could not be read from Hadoop's node, so some is missing: try `yarn logs -applicationId %s`", app)
+		a.result = resultIn(final, spec)
 	}
 	if a.result != nil && a.result.Usage != "" {
 		console.Sayf("%s", a.result.Usage)
@@ -74,9 +79,12 @@ func (a *attachment) watch(app client.AppID) (last client.Report, _ error) {
 		}
 		last = report
 		// Until a master has registered, its container may be replaced by another.
-		if master.ID == "" && report.Master.ID != "" && (report.State == client.StateRunning || report.State.Ended()) {
-			master = report.Master
-			a.readJournal(master)
+		if master.ID == "" && (report.State == client.StateRunning || report.State.Ended()) {
+			if master, err = a.foreign.master(a.ctx, report); err != nil {
+				return last, err
+			} else if master.ID != "" {
+				a.readJournal(master)
+			}
 		}
 		n.narrate(report)
 	}

@@ -32,7 +32,7 @@ func (a *attachment) readJournal(master client.Container) {
 	r, w := io.Pipe()
 	ctx, stop := context.WithCancel(a.ctx)
 	a.group.Go(func() error {
-		w.CloseWithError(a.cluster.CopyLogs(ctx, client.LogCopy{
+		w.CloseWithError(a.foreign.copyLogs(ctx, a.cluster, client.LogCopy{
 			Container: master, Files: map[string]io.Writer{journalName: w}, Follow: true,
 			Attached: true, // so that its node keeps it for as long as we read
 			GiveUp:   func(err error) bool { return a.giveUpOn(master.Node, err) },
@@ -75,7 +75,7 @@ func (j *journalReader) read(journal *json.Decoder) error {
 	for {
 		var e entry
 		switch err := journal.Decode(&e); {
-		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || err != nil && j.abandoned.Load():
+		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || err != nil && (j.abandoned.Load() || j.foreign != nil):
 			return nil // the master is gone, and the application's report says why
 		case err != nil:
 			return err
@@ -132,7 +132,7 @@ func (j *journalReader) end(e taskEnded) {
 
 func (j *journalReader) follow(f *follower) error {
 	stdout, stderr := j.console.stdout.of(f.Task, j.spec.Tasks), j.console.stderr.of(f.Task, j.spec.Tasks)
-	err := j.cluster.CopyLogs(j.ctx, client.LogCopy{
+	err := j.foreign.copyLogs(j.ctx, j.cluster, client.LogCopy{
 		Container: client.Container{ID: f.Container, Node: f.Node}, Files: map[string]io.Writer{"stdout": stdout, "stderr": stderr},
 		Follow: true, Attached: true, GiveUp: func(err error) bool { return f.lost.Load() || j.giveUpOn(f.Node, err) },
 	})
@@ -140,11 +140,11 @@ func (j *journalReader) follow(f *follower) error {
 		return err
 	}
 	e, told := <-f.ended
-	if err != nil && !f.lost.Load() { // of a lost task, the note says enough
+	if err != nil && !f.lost.Load() && e.Exit != int(appmaster.ExitNotStarted) { // of those, the note says enough
 		j.console.Sayf("the output of task %d is incomplete: %v", f.Task, err)
 	}
 	if told {
-		if err != nil && e.Fate == Succeeded {
+		if err != nil && e.Fate == Succeeded && !j.foreign.has(f.Node) { // Hadoop's nodes make no promise to keep it
 			j.incomplete.Store(true)
 		}
 		j.remark(e)

@@ -41,7 +41,11 @@ func Master(ctx context.Context, args []string) error {
 		return err
 	}
 	defer journal.Close()
-	am, err := appmaster.Register(ctx, appmaster.Config{})
+	var config appmaster.Config
+	if spec.onHadoopsManager() {
+		config.Host, config.Port = ownNode()
+	}
+	am, err := appmaster.Register(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -53,8 +57,14 @@ func Master(ctx context.Context, args []string) error {
 	if err := m.journal.Encode(entry{Finished: &result}); err != nil {
 		return err
 	}
+	if err := spec.Portable.unstage(ctx); err != nil {
+		fmt.Fprintf(os.Stderr, "the job's files remain in %s: %v\n", spec.Portable.Staging, err)
+	}
 	if result.Code == 0 {
 		return am.Finish(ctx, client.Succeeded, "")
+	}
+	if spec.Portable != nil {
+		details = fmt.Sprintf(codeLine, result.Code) + details
 	}
 	return am.Finish(ctx, client.Failed, strings.TrimSpace(result.Summary+"\n"+details))
 }
@@ -128,7 +138,7 @@ func (m *master) take(steps []Step[client.Container]) (err error) {
 	for _, s := range steps {
 		switch s.Kind {
 		case Ask:
-			_, err = m.am.Ask(appmaster.Request{Size: m.spec.Size, Count: s.Count, Label: m.spec.Label, Gang: m.spec.Gang && s.Count > 1})
+			_, err = m.am.Ask(appmaster.Request{Size: m.spec.Size, Count: s.Count, Label: m.spec.Label, Gang: m.spec.Gang && s.Count > 1 && !m.spec.onHadoopsManager()})
 		case Start:
 			m.unannounced[s.Container.ID] = s.Task
 			err = m.am.Start(s.Container.ID, m.gang.enlist(m.command(s.Task), s.Task))

@@ -36,6 +36,7 @@ type Spec struct {
 	Priority *int
 	MaxWait  time.Duration // for the first task to start; 0 for no limit
 	Attached bool          // a client reads the output, and tasks must not outrun it
+	Portable *Portable     // nil if it runs only on Bobbin's nodes
 }
 
 type versionedSpec struct {
@@ -47,6 +48,10 @@ type versionedSpec struct {
 // a second master could not know which tasks had run, and would repeat them.
 func (s Spec) Application(shipment *client.Shipment) (client.Application, error) {
 	master := client.Command{Args: append([]string{client.NodeBobbin, MasterCommand}, s.Command.Args...), Env: map[string]string{}}
+	size := client.Resources{MemoryMB: MasterMemoryMB}
+	if s.Portable != nil {
+		master.Args[0], master.Files, size.MemoryMB = "./"+programName, []client.File{s.Portable.Program}, portableMasterMemoryMB
+	}
 	for name, value := range s.Command.Env {
 		master.Env[variablePrefix+name] = value
 	}
@@ -55,7 +60,7 @@ func (s Spec) Application(shipment *client.Shipment) (client.Application, error)
 	master.Env[specVariable] = string(encoded)
 	return client.Application{
 		Name: s.Name, Type: "BOBBIN", Queue: s.Queue, Priority: s.Priority, Label: s.Label, MaxWait: s.MaxWait,
-		Master: master, MasterSize: client.Resources{MemoryMB: MasterMemoryMB}, MaxAttempts: 1, Shipment: shipment,
+		Master: master, MasterSize: size, MaxAttempts: 1, Shipment: shipment,
 	}, err
 }
 

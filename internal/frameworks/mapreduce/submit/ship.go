@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,11 +18,7 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/storage"
 )
 
-const (
-	executableName = ".bobbin-program"
-	// maxShippedDepth stops the copy of a folder that links to itself.
-	maxShippedDepth = 32
-)
+const executableName = ".bobbin-program"
 
 // shipAll lists the files for the tasks' working folders in the plan.
 func (s *submission) shipAll(ctx context.Context, plan *pb.Plan) error {
@@ -80,7 +75,7 @@ func (s *submission) ship(ctx context.Context, entry string, index int) (client.
 	source, err := s.mounts.Resolve(ctx, location)
 	if err == nil && source.URL().Scheme == "file" && !s.carried() {
 		staged := s.staging.Dir.Join("files", strconv.Itoa(index), path.Base(source.Path))
-		source, err = staged, copyAll(ctx, source, staged, maxShippedDepth)
+		source, err = staged, storage.CopyAll(ctx, source, staged)
 	}
 	if err != nil {
 		return client.File{}, err
@@ -97,40 +92,4 @@ func (s *submission) ship(ctx context.Context, entry string, index int) (client.
 		return file, nil
 	}
 	return carried, err
-}
-
-func copyAll(ctx context.Context, from, to storage.Path, depth int) error {
-	info, err := from.FS.Stat(ctx, from.Path)
-	switch {
-	case err != nil:
-		return err
-	case !info.Dir:
-		return copyFile(ctx, from, to)
-	case depth == 0:
-		return fmt.Errorf("%v is more than %d folders deep: it may hold a link to itself, or the staging folder", from, maxShippedDepth)
-	}
-	children, err := from.FS.List(ctx, from.Path)
-	if err == nil {
-		err = to.FS.MkdirAll(ctx, to.Path)
-	}
-	for _, child := range children {
-		if err == nil {
-			err = copyAll(ctx, from.At(child.Path), to.Join(path.Base(child.Path)), depth-1)
-		}
-	}
-	return err
-}
-
-func copyFile(ctx context.Context, from, to storage.Path) error {
-	r, err := from.FS.Open(ctx, from.Path, 0)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	w, err := to.FS.Create(ctx, to.Path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(w, r)
-	return cmp.Or(err, w.Close())
 }
