@@ -2,7 +2,10 @@
 // them, and reads their logs. To write an application's master, see package
 // appmaster.
 //
-// Everything but logs works with Hadoop's own ResourceManager too.
+// It works with Hadoop's own daemons too, with two exceptions: it reads no logs from
+// Hadoop's nodes, and Hadoop's manager keeps no [Note] and carries no [Shipment].
+//
+// docs/own-master.md in the repository is a tutorial.
 package client
 
 import (
