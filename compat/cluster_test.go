@@ -107,7 +107,7 @@ func (c *cluster) wantEnd(t *testing.T, name, state, finalStatus string) app {
 	}
 	eventually(t, func() error {
 		body, err := getJSON[struct{ ClusterMetrics struct{ AllocatedMB int } }](c.web, "/metrics")
-		left, _ := filepath.Glob(filepath.Join(c.dir, "*", "*", "*", "usercache", "*", "appcache", "*"))
+		left, _ := filepath.Glob(filepath.Join(c.dir, "*", "*", "usercache", "*", "appcache", "application_*"))
 		if err != nil || body.ClusterMetrics.AllocatedMB != 0 || len(left) > 0 {
 			return fmt.Errorf("%d MB and the folders %v are still held: %w", body.ClusterMetrics.AllocatedMB, left, err)
 		}
