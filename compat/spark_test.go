@@ -3,10 +3,12 @@
 package compat
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -20,13 +22,16 @@ func sparkSums() string {
 	return fmt.Sprintf("sums: [(0, %d), (1, %d), (2, %d), (3, %d), (4, %d)]", sums[0], sums[1], sums[2], sums[3], sums[4])
 }
 
-// sparkJob describes one run of testdata/spark/job.py.
+// sparkJob describes one run of a script in testdata/spark.
 type sparkJob struct {
 	mode, mishap string
 	args         []string
 	// shipJars uploads Spark's 400 MB of jars with the job, as Spark does unless told where they are.
-	shipJars bool
-	conf     []string
+	shipJars     bool
+	conf         []string
+	flags        []string // of spark-submit, which override the usual ones
+	peer, script string   // by default spark and job.py
+	onHDFS       bool     // it is staged on fs.defaultFS
 }
 
 func (j sparkJob) name() string { return j.mode + "-" + j.mishap }
@@ -34,14 +39,17 @@ func (j sparkJob) name() string { return j.mode + "-" + j.mishap }
 // submit returns spark-submit, which knows of the cluster only through HADOOP_CONF_DIR.
 // The other settings keep Spark small, on loopback and inside the test's folder.
 func (j sparkJob) submit(t *testing.T, c *cluster) *exec.Cmd {
-	home, tmp := filepath.Join(peers, "spark", "pyspark"), t.TempDir()
+	home, tmp := filepath.Join(peers, cmp.Or(j.peer, "spark"), "pyspark"), t.TempDir()
 	const quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 	conf := append([]string{
 		"spark.driver.host=127.0.0.1", "spark.driver.bindAddress=127.0.0.1", "spark.ui.enabled=false",
 		"spark.yarn.appMasterEnv.SPARK_LOCAL_IP=127.0.0.1", "spark.executorEnv.SPARK_LOCAL_IP=127.0.0.1",
-		"spark.yarn.stagingDir=file://" + tmp, "spark.local.dir=" + tmp, "spark.task.maxFailures=2",
+		"spark.local.dir=" + tmp, "spark.task.maxFailures=2",
 		"spark.driver.extraJavaOptions=" + quick, "spark.executor.extraJavaOptions=" + quick, "spark.yarn.am.extraJavaOptions=" + quick,
 	}, j.conf...)
+	if !j.onHDFS {
+		conf = append(conf, "spark.yarn.stagingDir=file://"+tmp)
+	}
 	if !j.shipJars {
 		conf = append(conf, "spark.yarn.jars=local:"+home+"/jars/*")
 	}
@@ -52,7 +60,7 @@ func (j sparkJob) submit(t *testing.T, c *cluster) *exec.Cmd {
 	for _, setting := range conf {
 		args = append(args, "--conf", setting)
 	}
-	args = append(append(args, testdata(t, "spark", "job.py"), j.mishap), j.args...)
+	args = slices.Concat(args, j.flags, []string{testdata(t, "spark", cmp.Or(j.script, "job.py")), j.mishap}, j.args)
 	cmd := command(t, filepath.Join(home, "bin", "spark-submit"), args...)
 	cmd.Dir = tmp
 	cmd.Env = append(os.Environ(), "HADOOP_CONF_DIR="+c.conf, "YARN_CONF_DIR=", "SPARK_HOME="+home, "SPARK_LOCAL_IP=127.0.0.1",
