@@ -6,7 +6,9 @@
 // keeps the heartbeat going, and carries on through lost messages and restarts
 // of the manager and the nodes.
 //
-// Everything but gangs works with Hadoop's own ResourceManager too.
+// Everything but gangs and notes works with Hadoop's own daemons too.
+//
+// docs/own-master.md in the repository is a tutorial.
 package appmaster
 
 import (
