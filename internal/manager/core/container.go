@@ -22,6 +22,8 @@ type container struct {
 	// reported says that the node has told of it since it last registered.
 	reported bool
 	growing  bool
+	// early is a resize that came before its node's word that it runs.
+	early *protocol.Resize
 
 	expires time.Time
 	wait    wait

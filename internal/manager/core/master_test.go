@@ -164,6 +164,23 @@ func TestResize(t *testing.T) {
 	r.wantUsed(2048)
 }
 
+func TestAResizeWaitsForTheNodesWordThatItsContainerRuns(t *testing.T) {
+	r := newRig(t)
+	node := r.join("a", 4096)
+	master := r.run()
+	worker := r.allocate(master, protocol.Allocate{Asks: want(1, 1024)}).Granted[0].Grant
+	early := r.allocate(master, protocol.Allocate{Resize: []protocol.Resize{{ID: worker.ID, Size: resource.Of(2048, 1), Grow: true}}})
+	if len(early.Resized)+len(early.Refused) > 0 {
+		t.Errorf("got %+v", early)
+	}
+	r.wantUsed(2048)
+	r.beat(node, live(worker))
+	if grown := r.allocate(master, protocol.Allocate{}).Resized; len(grown) != 1 || grown[0].Size != resource.Of(2048, 1) {
+		t.Errorf("got %+v", grown)
+	}
+	r.wantUsed(3072)
+}
+
 func TestPreemptionWarnsThenKills(t *testing.T) {
 	r := newRig(t, func(_ *Config, queues *scheduler.Config) {
 		*queues = scheduler.DefaultConfig(scheduler.Capacity)

@@ -28,9 +28,13 @@ func (k *container) resize(r protocol.Resize) (refusal string) {
 	switch {
 	case r.Version != k.version:
 		return resizeStaleVersion
-	case k.growing || k.state == containerAcquired:
-		// Until the node has the container, its first token could still start it at the old size.
+	case k.growing || k.early != nil:
 		return resizeOutstanding
+	case k.state == containerAcquired:
+		// Until the node has the container, its first token could still start it at the old
+		// size. But the master may know that it has, a whole heartbeat before we do.
+		k.early = &r
+		return ""
 	}
 	row, err := c.sched.Normalize(k.app.id(), resource.Request{Size: r.Size, Place: resource.Anywhere, Count: 1})
 	if err != nil || r.Grow && !k.Size.Fits(row.Size) || !r.Grow && !row.Size.Fits(k.Size) {

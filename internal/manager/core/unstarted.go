@@ -54,7 +54,14 @@ func (k *container) awaitStart(containerEnd) {
 	}
 }
 
-func (k *container) started(containerEnd) { k.app.core.unstarted.remove(k) }
+func (k *container) started(containerEnd) {
+	k.app.core.unstarted.remove(k)
+	if r := k.early; r != nil {
+		k.early = nil
+		k.app.resize(*r)
+		k.app.wakeMaster()
+	}
+}
 
 func (c *Core) expireGrants() {
 	for k := c.unstarted.oldest; k != nil; k = c.unstarted.oldest {
