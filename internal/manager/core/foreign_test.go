@@ -9,9 +9,9 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/resource"
 )
 
-// joinForeign registers one of Hadoop's nodes.
-func (r *rig) joinForeign(host string, memoryMB int64) id.Node {
-	reg := registration(host, memoryMB)
+// joinForeign registers one of Hadoop's nodes, on the host a.
+func (r *rig) joinForeign() id.Node {
+	reg := registration("a", 4096)
 	reg.Native = false
 	r.register(reg)
 	return reg.Node
@@ -19,7 +19,7 @@ func (r *rig) joinForeign(host string, memoryMB int64) id.Node {
 
 func TestAForeignNodeGetsNoWorkBeforeItsFirstHeartbeat(t *testing.T) {
 	r := newRig(t)
-	node := r.joinForeign("a", 4096)
+	node := r.joinForeign()
 	r.submit()
 	r.wantUsed(0)
 	r.beat(node)
@@ -28,7 +28,7 @@ func TestAForeignNodeGetsNoWorkBeforeItsFirstHeartbeat(t *testing.T) {
 
 func TestAForeignNodeIsToldToKillUntilItHas(t *testing.T) {
 	r := newRig(t)
-	node := r.joinForeign("a", 4096)
+	node := r.joinForeign()
 	r.beat(node)
 	master := r.run()
 	worker := r.worker(master)
@@ -43,7 +43,7 @@ func TestAForeignNodeIsToldToKillUntilItHas(t *testing.T) {
 
 func TestAForeignNodeIsToldOfShrinkingButNotOfGrowth(t *testing.T) {
 	r := newRig(t)
-	node := r.joinForeign("a", 4096)
+	node := r.joinForeign()
 	r.beat(node)
 	master := r.run()
 	worker := r.worker(master)
@@ -62,7 +62,7 @@ func TestAForeignNodeIsToldOfShrinkingButNotOfGrowth(t *testing.T) {
 
 func TestALateStartOnAForeignNodeIsCleanedUp(t *testing.T) {
 	r := newRig(t)
-	node := r.joinForeign("a", 4096)
+	node := r.joinForeign()
 	r.beat(node)
 	master := r.run()
 	late := r.allocate(master, protocol.Allocate{Asks: want(1, 1024)}).Granted[0].Grant
@@ -80,7 +80,7 @@ func TestALateStartOnAForeignNodeIsCleanedUp(t *testing.T) {
 
 func TestAnApplicationThatNeedsNativeNodesWaitsForOne(t *testing.T) {
 	r := newRig(t)
-	foreign := r.joinForeign("a", 4096)
+	foreign := r.joinForeign()
 	r.beat(foreign)
 	app := r.submit(func(s *protocol.Submission) { s.NativeOnly = true })
 	r.wantApp(app, protocol.AppAccepted, "cannot run on Hadoop's NodeManagers")
