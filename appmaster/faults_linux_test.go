@@ -1,6 +1,7 @@
 package appmaster_test
 
 import (
+	"errors"
 	"io"
 	"log/slog"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/bobbin-cluster/bobbin/appmaster"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
@@ -70,8 +72,16 @@ func (f *faulty) startNode() {
 func (f *faulty) startManager() {
 	settings, err := manager.LoadSettings(f.config)
 	must(f.t, err)
-	f.manager, err = manager.Start(settings, slog.New(slog.DiscardHandler))
-	must(f.t, err)
+	// A port may outlast its closing for a moment: a shim that this process is starting has a copy of it.
+	deadline := time.Now().Add(time.Minute)
+	for tick := time.Tick(10 * time.Millisecond); ; <-tick {
+		started, err := manager.Start(settings, slog.New(slog.DiscardHandler))
+		if !errors.Is(err, syscall.EADDRINUSE) || time.Now().After(deadline) {
+			must(f.t, err)
+			f.manager = started
+			return
+		}
+	}
 }
 
 func (f *faulty) relay(l net.Listener, to string) {
