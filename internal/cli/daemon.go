@@ -54,6 +54,7 @@ func loadAbsolute(dir string) (*conf.Config, error) {
 
 // await returns when the daemon should stop, or has, with its reason.
 func (d daemonStart) await(daemon local.Daemon) error {
+	leaveStartupBehind()
 	select {
 	case <-d.ctx.Done():
 		d.log.Info("stopping", "signal", context.Cause(d.ctx))

@@ -75,6 +75,7 @@ func up(cmd *cobra.Command, options local.Options) error {
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "bobbin: logging to %s; press Ctrl-C to stop\n", cluster.Dir.Path(local.LogName))
 	fmt.Fprintf(cmd.OutOrStdout(), "ready %s nodes=%d HADOOP_CONF_DIR=%s\n", cluster.WebURL(), cluster.Nodes, cluster.Dir.Conf())
+	leaveStartupBehind()
 	select {
 	case <-ctx.Done():
 	case err = <-cluster.Failed():
