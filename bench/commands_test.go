@@ -16,14 +16,15 @@ import (
 
 // startAndIdle starts a manager and a node on empty folders, and then leaves them alone.
 func (r *row) startAndIdle() {
-	type result struct{ start, manager, node []float64 }
+	type result struct{ start, manager, node, private []float64 }
 	ours, theirs := inTurn(func(s system) (m result) {
 		r.newCluster(s, nil).start().stop()
 		for range *runs {
 			c := r.newCluster(s, nil)
 			m.start = append(m.start, timed(func() { c.start() }))
-			time.Sleep(2 * time.Second)
+			time.Sleep(5 * time.Second)
 			m.manager, m.node = append(m.manager, megabytes(c.manager.Process.Pid, "Rss")), append(m.node, megabytes(c.node.Process.Pid, "Rss"))
+			m.private = append(m.private, megabytes(c.manager.Process.Pid, "Anonymous")+megabytes(c.node.Process.Pid, "Anonymous"))
 			c.stop()
 		}
 		return m
@@ -32,6 +33,7 @@ func (r *row) startAndIdle() {
 		report.Figure{Name: "Cold start to ready", Unit: "s", Ours: ours.start, Peer: report.Hadoop, Theirs: theirs.start, Ratio: 0.1, Limit: 0.5},
 		report.Figure{Name: "Idle memory of the manager", Unit: "MB", Ours: ours.manager, Peer: report.Hadoop, Theirs: theirs.manager, Ratio: 0.1, Limit: 30},
 		report.Figure{Name: "Idle memory of a node", Unit: "MB", Ours: ours.node, Peer: report.Hadoop, Theirs: theirs.node, Ratio: 0.1, Limit: 30},
+		report.Figure{Name: "Idle memory of both, less mapped files", Unit: "MB", Ours: ours.private, Peer: report.Hadoop, Theirs: theirs.private},
 	)
 }
 

@@ -91,7 +91,6 @@ func (r *row) newCluster(s system, own properties) *cluster {
 		"yarn.app.mapreduce.am.staging-dir":                   dir + "/staging",
 		"mapreduce.application.classpath":                     jars,
 		"mapreduce.framework.name":                            "yarn",
-		"mapreduce.jobhistory.address":                        " ",
 	}
 	if s == hadoop {
 		maps.Copy(all, hadoopAtItsBest(dir))
@@ -243,7 +242,8 @@ func (c *cluster) end() {
 		_ = cmd.Wait()                 // it reports the signal
 	}
 	if logs, _ := filepath.Glob(c.dir + "/*manager.log"); c.Failed() {
-		for _, log := range logs {
+		masters, _ := filepath.Glob(c.dir + "/logs/*/*_01_000001/syslog")
+		for _, log := range append(logs, masters...) {
 			c.Logf("the end of %s:\n%s", log, tail(c.read(log)))
 		}
 	}

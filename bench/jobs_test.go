@@ -38,10 +38,13 @@ func (c *cluster) javaExample(job string, settings []string, in string) {
 		"yarn.app.mapreduce.am.command-opts=-Xmx512m " + quickJVM + " " + c.markStart(), "yarn.app.mapreduce.am.resource.mb=1024",
 		"yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms=100", "mapreduce.client.progressmonitor.pollinterval=100",
 		"mapreduce.map.speculative=false", "mapreduce.reduce.speculative=false",
+		"mapreduce.jobhistory.address=", // the result is checked by its output
 	}, settings) {
 		args = append(args, "-D"+setting)
 	}
-	c.execute(c.java(quickJVM, "org.apache.hadoop.examples.ExampleDriver", append(args, in, "out")...))
+	out, err := filepath.Abs("out") // terasort's master looks for a file there
+	c.must(err)
+	c.execute(c.java(quickJVM, "org.apache.hadoop.examples.ExampleDriver", append(args, in, out)...))
 }
 
 // roomyTasks has one map and one reducer for each of two cores, with the heap to

@@ -182,7 +182,7 @@ func (r *row) largeCluster() {
 	})
 	r.record(
 		// Hadoop's would show only the heap that it was given.
-		report.Figure{Name: "10,000 nodes: the manager's memory", Unit: "MB", Ours: ours.memory, Limit: 1024},
+		report.Figure{Name: "10,000 nodes: the manager's memory", Unit: "MB", Ours: ours.memory, Limit: 1000},
 		report.Figure{Name: "10,000 nodes: CPU of a heartbeat with no news", Unit: "µs", Ours: ours.cpu, Peer: report.Hadoop, Theirs: theirs.cpu, Limit: 50},
 	)
 }
