@@ -22,7 +22,8 @@ func TestOnlyWordsNeedNoShell(t *testing.T) {
 		env  map[string]string
 		want []string
 	}{
-		{args: []string{"tool", "it's $a", "{{HOME}}"}},
+		{args: []string{"tool", "{{HOME}}"}, want: []string{bin + "/tool", "tool", "{{HOME}}"}},
+		{args: []string{"tool", "\x01"}},
 		{args: []string{"tool", "it's $a", ""}, env: map[string]string{"TZ": "mine"}, want: []string{bin + "/tool", "tool", "it's $a", ""}},
 		{args: []string{client.NodeBobbin, "version"}, want: []string{self, self, "version"}},
 		{args: []string{"true"}}, // the working folder comes first

@@ -97,7 +97,7 @@ func TestCommandsAndEnvironment(t *testing.T) {
 
 func TestUnquoteAgreesWithBash(t *testing.T) {
 	env := []string{"A=old", `A=$B \ "*'`, "AB=", "B=b"}
-	parts := []string{"$", "$A", "${A}", "$B", "${", "}", "A", "B", "_", "1", `\`, `\`, `"`, "`", "'", " ", "\n", "*", "~", "!", "(", "é", "\xff", "\x01"}
+	parts := []string{"$", "$A", "${A}", "$B", "${", "}", "A", "B", "_", "1", `\`, `\`, `"`, `""`, "`", "'", " ", "\n", "*", "~", "!", "(", "é", "\xff", "\x01"}
 	random := rand.New(rand.NewPCG(1, 1))
 	var script strings.Builder
 	var texts, want []string

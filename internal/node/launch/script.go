@@ -23,8 +23,8 @@ var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	// reference matches $NAME, ${NAME and ${#NAME, and an escape so as to step over it.
 	reference = regexp.MustCompile(`(?s)\\.|\$(?:\{#?)?([A-Za-z_]\w*)`)
-	// plainPart matches an escape, a backslash that escapes nothing, $NAME or ${NAME}.
-	plainPart = regexp.MustCompile(`^(?:\\([$"\\\x60])|(\\[ -~])|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\})`)
+	// plainPart matches an escape, a backslash that escapes nothing, $NAME, ${NAME}, or quotes that close and open again.
+	plainPart = regexp.MustCompile(`^(?:\\([$"\\\x60])|(\\[ -~])|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}|"")`)
 )
 
 // script is the work of the first of the two shells that a command passes
