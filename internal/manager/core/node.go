@@ -49,6 +49,11 @@ type node struct {
 	pending protocol.Orders // for the next heartbeat
 	last    protocol.Orders // the latest answer, kept to be given again
 	rung    bool            // it was woken, and has not called since
+
+	answered int32 // the id of the heartbeat that last answers; -1 for none
+	// issued is the id of the latest answer. It outlasts a registration, so that the answer
+	// to a late copy of an old heartbeat cannot pass for one that the node has had.
+	issued int32
 }
 
 type nodeState uint8
@@ -246,7 +251,7 @@ func (n *node) depart(from nodeState) {
 // reset forgets what only held for one registration.
 func (n *node) reset() {
 	n.core.strays -= len(n.strays)
-	n.beating = false
+	n.beating, n.answered = false, -1
 	n.strays, n.pending, n.last, n.rung, n.usage = nil, protocol.Orders{}, protocol.Orders{}, false, protocol.NodeUsage{}
 }
 

@@ -142,6 +142,17 @@ func TestLabels(t *testing.T) {
 	wantEqual(r, r.Labels().Partitions, scheduler.Partition{Name: "gpu", Exclusive: true})
 }
 
+func TestAReplayedConversationDoesNotPassForTheNodesOwn(t *testing.T) {
+	r := newRig(t)
+	node := r.join("a", 4096)
+	held := r.beat(node).ResponseID
+	r.join("a", 4096) // late copies of both calls
+	r.beat(node)
+	if orders := r.Heartbeat(protocol.Heartbeat{Node: node, ResponseID: held}); orders.Action != protocol.Resync {
+		t.Errorf("the node is taken to have had an answer that it never saw: %+v", orders)
+	}
+}
+
 func TestALateRegistrationLosesNoEndOfAnApplication(t *testing.T) {
 	r := newRig(t)
 	node := r.join("a", 4096)

@@ -118,7 +118,7 @@ func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
 	if n == nil || !n.present() {
 		return protocol.Orders{Action: protocol.Resync, Message: "the manager has restarted, or had given this node up"}
 	}
-	repeated := protocol.NextResponseID(h.ResponseID) == n.last.ResponseID
+	repeated := n.answered >= 0 && h.ResponseID == n.answered
 	if !repeated && h.ResponseID != n.last.ResponseID {
 		return protocol.Orders{Action: protocol.Resync, Message: fmt.Sprintf("heartbeat %d came where %d was expected", h.ResponseID, n.last.ResponseID)}
 	}
@@ -141,7 +141,8 @@ func (c *Core) Heartbeat(h protocol.Heartbeat) protocol.Orders {
 		n.heardForeign(h)
 	}
 	n.last, n.pending, n.rung = n.pending, protocol.Orders{}, false
-	n.last.ResponseID, n.last.Interval = protocol.NextResponseID(h.ResponseID), c.config.HeartbeatInterval
+	n.answered, n.issued = h.ResponseID, protocol.NextResponseID(n.issued)
+	n.last.ResponseID, n.last.Interval = n.issued, c.config.HeartbeatInterval
 	return n.last
 }
 

@@ -203,7 +203,8 @@ func (n *Core) Ordered(now time.Time, serial uint64, orders protocol.Orders) {
 	if !n.awaits(serial) || n.pending.Heartbeat == nil {
 		return
 	}
-	if orders.Action == protocol.Proceed && orders.ResponseID != protocol.NextResponseID(n.responseID) {
+	// The manager chooses the id of its first answer after a registration.
+	if orders.Action == protocol.Proceed && n.responseID != 0 && orders.ResponseID != protocol.NextResponseID(n.responseID) {
 		n.Failed(now, serial)
 		return
 	}
