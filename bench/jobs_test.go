@@ -172,7 +172,7 @@ func (r *row) sparkJob() {
 func (r *row) unmodified(name string, job func(*cluster), check func()) {
 	type result struct{ whole, launch, cpu []float64 }
 	ours, theirs := inTurn(func(s system) (m result) {
-		c := r.newCluster(s, nil).start()
+		c := r.newCluster(s, properties{asyncKey: "false"}).start() // whose polling would count as the job's cost
 		defer c.stop()
 		job(c)
 		for range *runs {

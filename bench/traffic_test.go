@@ -51,7 +51,7 @@ func (c *cluster) startTraffic(nodes int, jobs []load.Job) *traffic {
 
 	hollow := build(t, nodes, func(i int) (*load.Node, error) {
 		host := netip.AddrFrom4([4]byte{127, 1, byte(i / 250), byte(1 + i%250)})
-		return t.driver.AddNode(t.ctx, load.Machine{Host: host, Capacity: slot.Times(slotsPerNode), Deaf: true})
+		return t.driver.AddNode(t.ctx, load.Machine{Host: host, Capacity: slot.Times(slotsPerNode), Deaf: true, Parks: c.system == bobbin})
 	})
 	c.awaitNodes(nodes)
 	streams := t.openStreams(jobs)

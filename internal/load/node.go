@@ -9,10 +9,12 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
@@ -33,6 +35,9 @@ type Machine struct {
 	// Deaf has the node open no port, which saves a file descriptor. It cannot
 	// start a master then, so it is only for streams.
 	Deaf bool
+	// Parks has it keep a call waiting for orders, as Bobbin's nodes do at Bobbin's
+	// manager. That is for the cost alone: the answer hurries nothing.
+	Parks bool
 }
 
 // Node is a NodeManager that runs nothing. When it is asked to start a master,
@@ -44,6 +49,7 @@ type Node struct {
 	served     chan error
 	tracker    *ipc.Client
 	responseID int32
+	unparked   atomic.Bool // it should have a call waiting, and has none
 	// The keys that it says it has, as a manager would otherwise send them again and again.
 	nodeKey, containerKey *yarnpb.MasterKey
 
@@ -65,7 +71,7 @@ func (d *Driver) AddNode(ctx context.Context, m Machine) (*Node, error) {
 
 		containers: map[id.Container]protocol.ContainerStatus{},
 	}
-	if !m.Deaf {
+	if n.unparked.Store(m.Parks); !m.Deaf {
 		if err := n.listen(m.Host); err != nil {
 			return nil, errors.Join(err, n.close())
 		}
@@ -136,10 +142,19 @@ func (n *Node) Beat(ctx context.Context) (news bool, err error) {
 		return false, fmt.Errorf("the manager has dropped node %v: %s", n.id, orders.Message)
 	}
 	n.responseID = orders.ResponseID
+	if n.unparked.Swap(false) {
+		go n.park(ctx)
+	}
 	for _, container := range orders.Kill {
 		n.ended(container, exit.KilledByManager)
 	}
 	return news || len(orders.Kill) > 0, nil
+}
+
+func (n *Node) park(ctx context.Context) {
+	// Whatever is wrong, the next heartbeat finds out.
+	_, _ = rpc.AwaitOrders.Call(ctx, n.tracker, &bobbinpb.AwaitOrdersRequest{NodeId: wire.EncodeNode(n.id), WaitMs: new(int32(30_000))})
+	n.unparked.Store(true)
 }
 
 func (n *Node) start(_ context.Context, _ ipc.Caller, req *yarnpb.StartContainersRequest) (*yarnpb.StartContainersResponse, error) {

@@ -37,6 +37,10 @@ func (n *node) heardForeign(h protocol.Heartbeat) {
 	}
 }
 
+// takesResize is false for growth on Hadoop's node, which expects to hear of that
+// from the master, and refuses the master if it has heard from us.
+func (n *node) takesResize(grown bool) bool { return n.native || !grown }
+
 // presumeKilled ends what the node was told to kill but does not have. It says
 // nothing of a container that never started, but its heartbeats list every one
 // that lives. One that starts later still is a stray.

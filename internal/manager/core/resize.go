@@ -61,8 +61,7 @@ func (k *container) resized(size resource.Vector, grown bool) {
 	k.Size, k.growing, k.expires = size, false, c.now.Add(c.config.GrantExpiry)
 	k.version++
 	if k.state == containerRunning {
-		// Hadoop's node expects to hear of growth from the master, and refuses that if it has heard from us.
-		if k.node.native || !grown {
+		if k.node.takesResize(grown) {
 			k.node.resize(k.grant())
 		}
 		k.app.inbox.resized = append(k.app.inbox.resized, protocol.Resized{Placement: k.placement(), Grown: grown})

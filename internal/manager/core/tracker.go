@@ -89,7 +89,7 @@ func (n *node) reconcile(r protocol.Registration) {
 	for _, held := range r.Containers {
 		n.relayEnd(held)
 		n.observe(held.ContainerStatus)
-		if k := n.containers[held.ID]; k != nil && held.Version < k.version {
+		if k := n.containers[held.ID]; k != nil && held.Version < k.version && n.takesResize(!k.Size.Fits(held.Size)) {
 			n.resize(k.grant())
 		}
 	}
