@@ -56,9 +56,13 @@ func (m *Master) Release(container client.ContainerID) {
 }
 
 // Resize asks for a running container to grow or shrink. A [Resized] follows,
-// which for growth waits until its node has the room.
+// which for growth waits until its node has the room. It is a mistake to
+// call it before [Master.Start].
 func (m *Master) Resize(container client.ContainerID, size client.Resources) error {
 	return m.with(container, func(p protocol.Placement) error {
+		if _, unstarted := m.grants[p.ID]; unstarted {
+			return fmt.Errorf("%s cannot be resized until it is started", container)
+		}
 		vector, err := launch.Size(size).Vector(m.codec.Types)
 		if err == nil {
 			m.core.Resize(p.ID, vector)

@@ -104,6 +104,9 @@ func shell(script string) client.Command { return client.Command{Args: []string{
 func TestContainerLife(t *testing.T) {
 	a := register(t, "")
 	c := a.grant(appmaster.Request{})
+	if err := a.Resize(c.ID, client.Resources{MemoryMB: 512}); err == nil {
+		t.Error("a container was resized before its start")
+	}
 	must(t, a.Start(c.ID, shell("echo up; exec sleep 1000")))
 	next[appmaster.Started](a)
 	if err := a.Start(c.ID, shell("true")); err == nil {
