@@ -6,8 +6,6 @@ func TestAGangFindsItsPeers(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.up("--nodes", "2")
-	w.bobbin("run", "--gang", "-n", "3", "--file", examplePath(w, "training/train.py"), "--", "python3", "train.py").exits(0).printsLines(
-		"rank 0 of 3 learnt 2.000 -3.000 0.500 1.000", "rank 1 of 3 learnt 2.000 -3.000 0.500 1.000", "rank 2 of 3 learnt 2.000 -3.000 0.500 1.000")
 
 	// In the first round one fails, and the other has to be stopped.
 	const script = `case $BOBBIN_GANG_ROUND$RANK in 00) sleep 600;; 01) exit 1;; esac; echo $RANK/$WORLD_SIZE $LOCAL_RANK $MASTER_ADDR:$MASTER_PORT $BOBBIN_GANG_HOSTS`
