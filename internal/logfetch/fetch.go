@@ -90,6 +90,8 @@ func Begin(ctx context.Context, cluster *remote.Cluster, q Query) (*Fetch, error
 		if errors.Is(f.unknown, protocol.ErrUnknownApp) {
 			reports, _, _ := cluster.Nodes(ctx, protocol.NodeRunning, protocol.NodeUnhealthy, protocol.NodeDecommissioning) // the archive may do
 			f.nodes = wire.Each(reports, func(r protocol.NodeReport) id.Node { return r.ID })
+			foreign, _ := cluster.Foreign(ctx) // likewise
+			f.foreign = foreign.Nodes
 		}
 		if q.Node != (id.Node{}) {
 			f.nodes = []id.Node{q.Node}

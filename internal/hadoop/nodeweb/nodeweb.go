@@ -63,7 +63,11 @@ func (n Node) get(ctx context.Context, c id.Container, path, accept string, quer
 		return nil, ErrAbsent
 	}
 	said, _ := io.ReadAll(io.LimitReader(response.Body, 300))
-	return nil, protocol.Refuse(protocol.ErrInvalid, "Hadoop's node at %s answers %s: %q", n.Address, response.Status, said)
+	cause := protocol.ErrInvalid
+	if response.StatusCode >= http.StatusInternalServerError {
+		cause = protocol.ErrNotReady // it may pass, so it is worth another try
+	}
+	return nil, protocol.Refuse(cause, "Hadoop's node at %s answers %s: %q", n.Address, response.Status, said)
 }
 
 func (n Node) getXML(ctx context.Context, c id.Container, path string, into any) error {
