@@ -33,6 +33,7 @@ func TestMovingFromHadoop(t *testing.T) {
 			{"the manager is swapped under the node", m.swapManager},
 			{"Hadoop's master libraries on Hadoop's node", m.useJavaMaster},
 			{"a node of Bobbin's joins", m.addNode},
+			{"with no shared storage a job keeps to it", m.runUnstaged},
 			{"a job on both nodes outlives the manager", m.restartManager},
 			{"a kill reaches both nodes", m.killJob},
 			{"Spark on both nodes", m.runSpark},
@@ -291,6 +292,14 @@ func (m *move) addNode(t *testing.T) {
 	m.wantEnd(t, "pi", "FINISHED", "SUCCEEDED")
 }
 
+// runUnstaged has tasks that would take a node each, if they could.
+func (m *move) runUnstaged(t *testing.T) {
+	local := m.configure("unshared", map[string]string{"fs.defaultFS": "file:///"})
+	r := run(t, 0, m.bobbin(t, onBothNodes("unstaged", "test -s train.py", "--conf", local, "--file", trainingExample)...))
+	wantLines(t, r.stdout, "on "+m.newNode, "on "+m.newNode)
+	wantText(t, r.stderr, "keeps to Bobbin's nodes")
+}
+
 // onBothNodes returns the arguments of a job with a task on each node, which says where it is and then runs a script.
 func onBothNodes(name, script string, flags ...string) []string {
 	return slices.Concat([]string{"run", "--name", name, "-n", "2", "--memory", "2g"}, flags, []string{"--", "sh", "-c", `echo "on $NM_HOST:$NM_PORT"; ` + script})
@@ -332,7 +341,14 @@ func (m *move) restartManager(t *testing.T) {
 
 func (m *move) killJob(t *testing.T) {
 	pids := filepath.Join(t.TempDir(), "pids")
-	run(t, 0, m.bobbin(t, onBothNodes("doomed", sleeper(pids), "--detach")...))
+	// The job must keep its staged files, though its id cannot be printed.
+	fullDisk, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	must(t, err)
+	defer fullDisk.Close()
+	job := m.bobbin(t, onBothNodes("doomed", sleeper(pids), "--detach")...)
+	if job.Stdout = fullDisk; job.Run() == nil {
+		t.Error("it succeeded without printing the id")
+	}
 	a, tasks := m.awaitBothTasks(t, "doomed"), awaitSleepers(t, pids, 2)
 	run(t, 0, m.bobbin(t, "application", "-kill", a.ID))
 	m.wantEnd(t, "doomed", "KILLED", "KILLED")

@@ -54,7 +54,8 @@ type job struct {
 	spec    run.Spec
 	files   []taskFile
 	console *run.Console
-	foreign *run.Foreign // nil if the cluster is all Bobbin's
+	foreign *run.Foreign // nil if the job keeps to Bobbin's nodes
+	sent    bool         // the manager has the job, or may have
 }
 
 func (j job) run(ctx context.Context) error {
@@ -112,7 +113,7 @@ func (j job) runOn(ctx context.Context, confDir string) error {
 		return err
 	}
 	defer daemons.Close()
-	if j.foreign, err = run.FindForeign(ctx, daemons, confDir); err != nil {
+	if j.foreign, err = run.FindForeign(ctx, daemons, confDir, j.console); err != nil {
 		return err
 	} else if j.foreign == nil {
 		return j.submit(ctx, cluster, confDir)
@@ -122,7 +123,7 @@ func (j job) runOn(ctx context.Context, confDir string) error {
 	if err = j.foreign.Prepare(ctx, &j.spec, j.console); err == nil {
 		err = j.submit(ctx, cluster, confDir)
 	}
-	if err != nil || j.spec.Attached {
+	if !j.sent || j.spec.Attached {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingPatience)
 		defer cancel()
 		if err := j.foreign.Unstage(ctx); err != nil {
@@ -132,7 +133,7 @@ func (j job) runOn(ctx context.Context, confDir string) error {
 	return err
 }
 
-func (j job) submit(ctx context.Context, cluster *client.Client, confDir string) error {
+func (j *job) submit(ctx context.Context, cluster *client.Client, confDir string) error {
 	shipment, err := j.ship(ctx, cluster, confDir)
 	if err != nil {
 		return err
@@ -143,8 +144,9 @@ func (j job) submit(ctx context.Context, cluster *client.Client, confDir string)
 	}
 	// An interrupted submission could take effect after the kill that follows it.
 	app, err := cluster.Submit(context.WithoutCancel(ctx), application)
+	j.sent = err == nil || app != "" && !remote.Answered(err)
 	switch {
-	case app != "" && !remote.Answered(err):
+	case err != nil && j.sent:
 		return fmt.Errorf("%s may or may not have been submitted: %w", app, err)
 	case err != nil:
 		return err

@@ -3,7 +3,9 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,6 +37,7 @@ type attachment struct {
 	incomplete       atomic.Bool  // some output could not be read
 	silentNodes      sync.Map     // those that the user has been told of
 	result           *Result      // from the journal; read it only after the group has ended
+	cutShort         error        // why the journal gave no result; likewise
 }
 
 // Attach copies a submitted job's output to the console until the job has ended
@@ -51,7 +54,11 @@ func Attach(ctx context.Context, cluster *client.Client, foreign *Foreign, app c
 		return Result{}, err
 	}
 	if a.result == nil && foreign != nil && !a.abandoned.Load() {
-		console.Sayf("the output could not be read from Hadoop's node, so some is missing: try `yarn logs -applicationId %s`", app)
+		cause := "its master's journal stops early"
+		if a.cutShort != nil && !errors.Is(a.cutShort, io.EOF) {
+			cause = a.cutShort.Error()
+		}
+		console.Sayf("some of the job's output is missing (%s): try `yarn logs -applicationId %s`", cause, app)
 		a.result = resultIn(final, spec)
 	}
 	if a.result != nil && a.result.Usage != "" {

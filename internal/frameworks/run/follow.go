@@ -76,6 +76,7 @@ func (j *journalReader) read(journal *json.Decoder) error {
 		var e entry
 		switch err := journal.Decode(&e); {
 		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || err != nil && (j.abandoned.Load() || j.foreign != nil):
+			j.cutShort = err
 			return nil // the master is gone, and the application's report says why
 		case err != nil:
 			return err

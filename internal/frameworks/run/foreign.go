@@ -20,12 +20,14 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/nodeweb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/logfetch"
+	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
 	"github.com/bobbin-cluster/bobbin/internal/storage"
 )
 
 const (
-	programName = "bobbin"
+	programName   = "bobbin"
+	stagingFolder = ".bobbinStaging" // in the user's home
 	// Hadoop's nodes kill for virtual memory, of which any Go program reserves over 1 GB.
 	portableMasterMemoryMB = 1024
 )
@@ -48,12 +50,14 @@ type Foreign struct {
 	manager bool
 	staging storage.Path
 
-	mu    sync.Mutex
-	nodes map[id.Node]nodeweb.Node // it only grows, since a manager that restarts forgets them for a while
+	// These only grow, since a manager that restarts forgets its nodes for a while.
+	mu     sync.Mutex
+	nodes  map[id.Node]nodeweb.Node
+	native map[id.Node]bool // Bobbin's
 }
 
-// FindForeign returns nil for a cluster that is all Bobbin's.
-func FindForeign(ctx context.Context, cluster *remote.Cluster, confDir string) (*Foreign, error) {
+// FindForeign returns nil if a job is to run on Bobbin's nodes alone.
+func FindForeign(ctx context.Context, cluster *remote.Cluster, confDir string, console *Console) (*Foreign, error) {
 	found, err := cluster.Foreign(ctx)
 	switch {
 	case err != nil:
@@ -63,15 +67,44 @@ func FindForeign(ctx context.Context, cluster *remote.Cluster, confDir string) (
 	case !found.Manager && (len(found.Nodes) == 0 || runtime.GOOS != "linux"):
 		return nil, nil
 	}
-	f := &Foreign{cluster: cluster, manager: found.Manager, nodes: found.Nodes}
+	f := &Foreign{cluster: cluster, manager: found.Manager, nodes: found.Nodes, native: map[id.Node]bool{}}
 	if confDir, err = remote.FindConfDir(confDir); err != nil {
 		return nil, err
 	}
 	if f.config, err = conf.Load(confDir); err != nil {
 		return nil, err
 	}
+	if err := f.learnNodes(ctx); err != nil {
+		return nil, err
+	}
 	f.mounts = storage.NewMounts(f.config, remote.UserName())
+	// With nowhere to stage files, only the manager is sure to get them to another machine.
+	if dir, err := f.mounts.Resolve(ctx, stagingFolder); err == nil && dir.URL().Scheme == "file" && len(f.native) > 0 {
+		console.Sayf("fs.defaultFS is local, so the job keeps to Bobbin's nodes")
+		f.Close()
+		return nil, nil
+	}
 	return f, nil
+}
+
+// learnNodes asks the manager which nodes are whose.
+func (f *Foreign) learnNodes(ctx context.Context) error {
+	// These come first, or a node of Hadoop's that joined between the calls would pass for Bobbin's.
+	running, _, err := f.cluster.Nodes(ctx, protocol.NodeRunning)
+	if err != nil {
+		return err
+	}
+	found, err := f.cluster.Foreign(ctx)
+	if err != nil {
+		return err
+	}
+	maps.Copy(f.nodes, found.Nodes)
+	for _, node := range running {
+		if _, foreign := f.nodes[node.ID]; !foreign && !f.manager {
+			f.native[node.ID] = true
+		}
+	}
+	return nil
 }
 
 // Close ends the connections to the file system.
@@ -80,7 +113,7 @@ func (f *Foreign) Close() { f.mounts.Close() }
 // Prepare makes a job portable, and says what it will lack.
 func (f *Foreign) Prepare(ctx context.Context, spec *Spec, console *Console) error {
 	spec.Portable = &Portable{Manager: f.manager}
-	dir, err := f.mounts.Resolve(ctx, path.Join(".bobbinStaging", strings.ToLower(rand.Text())))
+	dir, err := f.mounts.Resolve(ctx, path.Join(stagingFolder, strings.ToLower(rand.Text())))
 	if err == nil && dir.URL().Scheme != "file" {
 		f.staging, spec.Portable.Staging = dir, dir.String()
 		if err = dir.FS.MkdirAll(ctx, dir.Path); err == nil {
@@ -230,12 +263,10 @@ func (f *Foreign) has(name string) bool {
 func (f *Foreign) web(ctx context.Context, node id.Node) (web nodeweb.Node, foreign bool, _ error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if _, known := f.nodes[node]; !known {
-		found, err := f.cluster.Foreign(ctx)
-		if err != nil {
+	if _, known := f.nodes[node]; !known && !f.native[node] {
+		if err := f.learnNodes(ctx); err != nil {
 			return web, false, err
 		}
-		maps.Copy(f.nodes, found.Nodes)
 	}
 	web, foreign = f.nodes[node]
 	return web, foreign, nil
