@@ -92,9 +92,10 @@ func TestEveryContainerIsAccountedFor(t *testing.T) {
 	eitherWay(t, func(t *testing.T, c *cluster) {
 		c.settings.Limits.Interval = time.Hour
 		c.startNode()
-		busy := c.script(`(ulimit -t 1; while :; do :; done) & wait; dd if=/dev/zero of=/dev/null bs=64M count=1`).ID
+		// It spins by the kernel's exact account. That of `ulimit -t` is sampled, and a tenth out on a busy machine.
+		busy := c.script(`(until read -ra s </proc/$BASHPID/stat; ((s[13] + s[14] >= 100)); do :; done) & wait; dd if=/dev/zero of=/dev/null bs=64M count=1`).ID
 		much := c.awaitEnd(busy).Used
-		if much.CPU < 900*time.Millisecond || much.PeakMemoryBytes < 56<<20 {
+		if much.CPU < time.Second || much.PeakMemoryBytes < 56<<20 {
 			t.Errorf("a busy container used %+v", much)
 		}
 		// It has the same shim and cgroup, but none of the blame.
