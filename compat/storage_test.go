@@ -39,6 +39,16 @@ func meddle(t *testing.T, server string, intercept func(w http.ResponseWriter, r
 	return proxy.Listener.Addr().String()
 }
 
+// A NameNode gives no third block until it has heard of the first.
+func TestAWriteToHDFSOutlastsLateBlockReports(t *testing.T) {
+	h := startDFS(t, "hdfs://"+freeAddress(), []string{"/r1"}, map[string]string{
+		"dfs.namenode.http-address": freeAddress(), "dfs.blockreport.incremental.intervalMsec": "1000",
+	})
+	dir, text := h.path(t, "/data", "dfs.blocksize", "4k"), strings.Repeat("to be or not to be\n", 1000)
+	putText(t, dir.Join("words"), text)
+	wantFolder(t, dir, map[string]string{"words": text})
+}
+
 func TestStorageOnHDFS(t *testing.T) {
 	racks := map[string]string{"127.0.0.2": "/r1", "127.0.0.3": "/r1", "127.0.0.4": "/r2"}
 	h := startHDFS(t, "/r1", "/r1", "/r2")

@@ -186,67 +186,6 @@ func (h *hdfsFS) create(c *hdfs.Client, name string) (*hdfs.FileWriter, error) {
 	return f, err
 }
 
-type hdfsWriter struct {
-	ctx       context.Context
-	fs        *hdfsFS
-	path      string
-	file      *hdfs.FileWriter
-	sizeBytes int64
-}
-
-// Write passes p on in pieces, since the library copies all that it is given.
-func (w *hdfsWriter) Write(p []byte) (written int, err error) {
-	const pieceBytes = 256 << 10
-	for written < len(p) && err == nil {
-		piece := p[written:min(written+pieceBytes, len(p))]
-		if w.blocks(w.sizeBytes+int64(len(piece))) > w.blocks(w.sizeBytes) {
-			if err := w.awaitNameNode(); err != nil {
-				return written, err
-			}
-		}
-		var n int
-		n, err = w.file.Write(piece)
-		written, w.sizeBytes = written+n, w.sizeBytes+int64(n)
-	}
-	return written, w.fs.explain("write", w.path, err)
-}
-
-func (w *hdfsWriter) blocks(sizeBytes int64) int64 {
-	return (sizeBytes + w.fs.blockBytes - 1) / w.fs.blockBytes
-}
-
-// awaitNameNode waits out a failover before the library next needs a NameNode.
-// It gives the file up at its first failed call, and for five seconds shuns any
-// NameNode that said it was on standby, even one that has since become active.
-func (w *hdfsWriter) awaitNameNode() error {
-	return w.fs.do(w.ctx, "write", w.path, func(c *hdfs.Client) error {
-		_, err := c.Stat(w.path)
-		return err
-	})
-}
-
-// finish waits, as Hadoop's client does, until the NameNode has heard of the last block.
-func (w *hdfsWriter) finish() error {
-	const patience = time.Minute
-	if err := w.awaitNameNode(); err != nil {
-		return err
-	}
-	err := w.file.Close()
-	for wait := 2 * time.Millisecond; hdfs.IsErrReplicating(err) && wait < patience/2; wait *= 2 {
-		if err = pause(w.ctx, wait); err == nil {
-			err = w.file.Close()
-		}
-	}
-	return w.fs.explain("write", w.path, err)
-}
-
-func (w *hdfsWriter) discard() error {
-	_ = w.file.Abandon() // it only hangs up on the DataNodes, if a block is under way
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)
-	defer cancel()
-	return w.fs.RemoveAll(ctx, w.path)
-}
-
 func (h *hdfsFS) MkdirAll(ctx context.Context, dir string) error {
 	return h.do(ctx, "mkdir", dir, func(c *hdfs.Client) error {
 		err := c.MkdirAll(dir, 0o777&^h.umask)

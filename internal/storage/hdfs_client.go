@@ -94,10 +94,7 @@ func (h *hdfsFS) do(ctx context.Context, op, path string, f func(*hdfs.Client) e
 }
 
 func transient(err error) bool {
-	if remote, ok := errors.AsType[remoteError](err); ok {
-		return exception(remote) == "RetriableException"
-	}
-	return unanswered(err)
+	return threw(err, "RetriableException") || unanswered(err)
 }
 
 // unanswered reports whether a call failed for want of an active NameNode. The
@@ -118,6 +115,11 @@ type remoteError interface {
 }
 
 func exception(e remoteError) string { return strings.TrimPrefix(path.Ext(e.Exception()), ".") }
+
+func threw(err error, name string) bool {
+	remote, ok := errors.AsType[remoteError](err)
+	return ok && exception(remote) == name
+}
 
 // explain puts an error of the library's into words that a user can act on.
 func (h *hdfsFS) explain(op, path string, err error) error {
