@@ -127,11 +127,11 @@ func (c *conversation) allocate(call master.Call) error {
 		}
 		for i, granted := range allocation.Granted {
 			if _, held := c.core.Holds(granted.ID); held {
-				c.grants[granted.ID] = resp.GetAllocatedContainers()[i].GetContainerToken()
+				c.grants[granted.ID] = wire.ContainerToken(resp.GetAllocatedContainers()[i])
 			}
 		}
 		for i, resized := range allocation.Resized {
-			token := resp.GetUpdatedContainers()[i].GetContainer().GetContainerToken()
+			token := wire.ContainerToken(resp.GetUpdatedContainers()[i].GetContainer())
 			if _, unstarted := c.grants[resized.ID]; unstarted {
 				c.grants[resized.ID] = token
 			} else {

@@ -47,9 +47,10 @@ const (
 	audit
 )
 
-func (m *Master) keepNodeTokens(tokens []*yarnpb.NMToken) {
-	for _, t := range tokens {
-		m.node(wire.DecodeNode(t.GetNodeId())).token = t.GetToken()
+func (m *Master) keepNodeTokens(messages [][]byte) {
+	for _, message := range messages {
+		at, token := wire.DecodeNodeToken(message)
+		m.node(at).token = token
 	}
 }
 

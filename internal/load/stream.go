@@ -119,33 +119,34 @@ func (s *Stream) Beat(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the master of %s: %w", s.job.Name, err)
 	}
-	s.responseID, s.unsent = answer.GetResponseId(), nil
-	for _, grant := range answer.GetAllocatedContainers() {
-		if err := s.start(grant); err != nil {
+	got := s.driver.codec.DecodeAllocation(answer)
+	s.responseID, s.unsent = got.ResponseID, nil
+	for i := range got.Granted {
+		if err := s.start(&got.Granted[i].Grant); err != nil {
 			return err
 		}
 	}
-	for _, status := range answer.GetCompletedContainerStatuses() {
-		if exit.Status(status.GetExitStatus()) != exit.Success {
-			return fmt.Errorf("%s has lost %v: %s", s.job.Name, wire.DecodeContainer(status.GetContainerId()), status.GetDiagnostics())
+	for _, status := range got.Ended {
+		if status.Exit != exit.Success {
+			return fmt.Errorf("%s has lost %v: %s", s.job.Name, status.ID, status.Diagnostics)
 		}
 		s.tally.Ended++
 	}
 	return nil
 }
 
-func (s *Stream) start(grant *yarnpb.Container) error {
-	container, node := wire.DecodeContainer(grant.GetId()), s.driver.node(wire.DecodeNode(grant.GetNodeId()))
+func (s *Stream) start(grant *protocol.Grant) error {
+	container, node := grant.ID, s.driver.node(grant.Node)
 	switch {
-	case node == nil || grant.GetContainerToken() == nil:
-		return fmt.Errorf("%v is on no hollow node, or came without a token", container)
+	case node == nil:
+		return fmt.Errorf("%v is on no hollow node", container)
 	case s.Lasting:
 		node.tell(protocol.ContainerStatus{ID: container, Exit: exit.Invalid})
 	default:
 		node.ended(container, exit.Success)
 	}
 	s.tally.Granted++
-	if ask := grant.GetAllocationRequestId(); s.waiting[ask] > 0 {
+	if ask := grant.RequestID; s.waiting[ask] > 0 {
 		s.tally.Waiting--
 		if s.waiting[ask]--; s.waiting[ask] == 0 {
 			delete(s.waiting, ask)

@@ -13,7 +13,6 @@ import (
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
-	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/manager/core"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 	"github.com/bobbin-cluster/bobbin/internal/remote"
@@ -45,9 +44,10 @@ func (m *Manager) launch(order core.StartMaster) error {
 		return err
 	}
 	request := &yarnpb.StartContainersRequest{StartContainerRequest: []*yarnpb.StartContainerRequest{{
-		ContainerLaunchContext: wire.EncodeLaunch(launch), ContainerToken: m.signGrant(grant),
+		ContainerLaunchContext: wire.EncodeLaunch(launch), ContainerToken: m.keys.Container.SignGrant(m.codec, grant),
 	}}}
-	node := ipc.NewClient(grant.Node.Address(), ipc.ClientOptions{Token: m.signNode(grant.ID.Attempt, grant), Secure: m.gate.Secure})
+	pass := m.keys.Node.SignNode(token.NodeAccess{Attempt: grant.ID.Attempt, Node: grant.Node, User: grant.User})
+	node := ipc.NewClient(grant.Node.Address(), ipc.ClientOptions{Token: pass, Secure: m.gate.Secure})
 	defer node.Close()
 	ctx, cancel := context.WithTimeout(m.ctx, m.settings.launchWait)
 	defer cancel()
@@ -112,13 +112,4 @@ func has(ctx context.Context, node *ipc.Client, grant protocol.Grant) bool {
 	request := &yarnpb.GetContainerStatusesRequest{ContainerId: []*yarnpb.ContainerId{wire.EncodeContainer(grant.ID)}}
 	answer, err := rpc.GetContainerStatuses.Call(ctx, node, request)
 	return err == nil && len(answer.GetStatus()) > 0
-}
-
-func (m *Manager) signGrant(grant protocol.Grant) *yarnpb.Token {
-	return m.keys.Container.SignGrant(m.codec, grant)
-}
-
-// signNode returns the token with which an attempt calls a grant's node.
-func (m *Manager) signNode(attempt id.Attempt, grant protocol.Grant) *yarnpb.Token {
-	return m.keys.Node.SignNode(token.NodeAccess{Attempt: attempt, Node: grant.Node, User: grant.User})
 }

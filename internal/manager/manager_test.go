@@ -139,7 +139,7 @@ func TestAnUnmanagedMasterOverTheWire(t *testing.T) {
 	answer := call(s, rpc.Allocate, master, &yarnpb.AllocateRequest{ResponseId: new(int32(1))})
 	var nodesKeys token.Keyring
 	nodesKeys.Add(token.DecodeKey(welcome.GetContainerTokenMasterKey()))
-	grant, err := nodesKeys.VerifyGrant(s.codec, answer.GetAllocatedContainers()[0].GetContainerToken())
+	grant, err := nodesKeys.VerifyGrant(s.codec, wire.ContainerToken(answer.GetAllocatedContainers()[0]))
 	if err != nil || grant.User != "alice" || grant.Size != resource.Of(1024, 1) || grant.Lease != welcome.GetRmIdentifier() || len(answer.GetNmTokens()) != 1 {
 		t.Errorf("the node would see %+v, %v", grant, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/field"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
@@ -46,7 +47,7 @@ func (m *Manager) registerApplicationMaster(_ context.Context, attempt id.Attemp
 	}); err != nil {
 		return nil, err
 	}
-	answer := m.codec.EncodeEnrolment(enrolment, m.signGrant)
+	answer := m.codec.EncodeEnrolment(enrolment, m.writeGrantToken)
 	answer.NmTokensFromPreviousAttempts = m.nodeTokens(attempt, enrolment.Inherited)
 	return answer, nil
 }
@@ -67,25 +68,21 @@ func (m *Manager) allocate(_ context.Context, caller ipc.Caller, req *bobbinpb.A
 	}); err != nil {
 		return nil, err
 	}
-	answer := m.codec.EncodeAllocation(allocation, m.signGrant)
-	answer.NmTokens = m.nodeTokens(attempt, allocation.Granted, allocation.Inherited)
+	answer := m.codec.EncodeAllocation(allocation, m.writeGrantToken)
+	answer.NmTokens = append(m.nodeTokens(attempt, allocation.Granted), m.nodeTokens(attempt, allocation.Inherited)...)
 	m.renewTokens(caller, attempt, call.ResponseID, answer)
 	return answer, nil
 }
 
-// nodeTokens returns a token for each node among the placements. Hadoop sends
-// each only once; sending it with every grant leaves nothing to remember.
-func (m *Manager) nodeTokens(attempt id.Attempt, lists ...[]protocol.Placement) (tokens []*yarnpb.NMToken) {
-	seen := map[id.Node]bool{}
-	for _, placements := range lists {
-		for _, p := range placements {
-			if !seen[p.Node] {
-				seen[p.Node] = true
-				tokens = append(tokens, &yarnpb.NMToken{NodeId: wire.EncodeNode(p.Node), Token: m.signNode(attempt, p.Grant)})
-			}
-		}
-	}
-	return tokens
+func (m *Manager) writeGrantToken(w *field.Writer, grant *protocol.Grant) {
+	m.keys.Container.WriteGrant(w, m.codec, grant)
+}
+
+// nodeTokens returns the tokens with which an attempt calls the placements' nodes.
+func (m *Manager) nodeTokens(attempt id.Attempt, placements []protocol.Placement) [][]byte {
+	return wire.EncodeNodeTokens(placements, func(w *field.Writer, grant *protocol.Grant) {
+		m.keys.Node.WriteNode(w, token.NodeAccess{Attempt: attempt, Node: grant.Node, User: grant.User})
+	})
 }
 
 func (m *Manager) awaitNews(ctx context.Context, attempt id.Attempt, req *bobbinpb.AwaitRequest) (*bobbinpb.AwaitResponse, error) {

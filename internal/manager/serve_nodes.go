@@ -61,7 +61,7 @@ func checkNodeName(host string, from net.IP, ownAddresses func() ([]net.Addr, er
 func (m *Manager) nodeHeartbeat(_ context.Context, _ ipc.Caller, req *yarnpb.NodeHeartbeatRequest) (*yarnpb.NodeHeartbeatResponse, error) {
 	heartbeat := m.codec.DecodeHeartbeat(req)
 	orders, err := ask(m, func(c *core.Core) protocol.Orders { return c.Heartbeat(heartbeat) })
-	answer := m.codec.EncodeOrders(orders, m.signGrant)
+	answer := m.codec.EncodeOrders(orders, m.writeGrantToken)
 	m.offerKeys(req, answer)
 	return answer, err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/field"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/rpc"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/token"
@@ -202,7 +203,7 @@ func (c *cluster) heartbeat(_ context.Context, _ ipc.Caller, m *yarnpb.NodeHeart
 			}
 		}
 	})
-	return c.codec().EncodeOrders(orders, c.sign), nil
+	return c.codec().EncodeOrders(orders, func(w *field.Writer, g *protocol.Grant) { c.containerKeys.WriteGrant(w, c.codec(), g) }), nil
 }
 
 func (c *cluster) hear(status protocol.ContainerStatus) {

@@ -3,6 +3,7 @@ package token
 import (
 	"google.golang.org/protobuf/proto"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/field"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -11,7 +12,7 @@ import (
 // SignMaster returns the token with which an attempt's master calls the manager.
 func (r *Keyring) SignMaster(attempt id.Attempt) *yarnpb.Token {
 	s := r.current()
-	return s.sign(KindMaster, "", &yarnpb.AMRMTokenIdentifier{AppAttemptId: wire.EncodeAttempt(attempt), KeyId: &s.ID})
+	return s.sign(KindMaster, &yarnpb.AMRMTokenIdentifier{AppAttemptId: wire.EncodeAttempt(attempt), KeyId: &s.ID})
 }
 
 // MasterPassword returns the password that a master's token must have.
@@ -52,12 +53,17 @@ type NodeAccess struct {
 
 // SignNode returns the token that grants access.
 func (r *Keyring) SignNode(access NodeAccess) *yarnpb.Token {
+	return written(func(w *field.Writer) { r.WriteNode(w, access) })
+}
+
+// WriteNode writes the fields of that token, whose identifier is an NMTokenIdentifier.
+func (r *Keyring) WriteNode(w *field.Writer, access NodeAccess) {
 	s := r.current()
-	return s.sign(KindNode, access.Node.String(), &yarnpb.NMTokenIdentifier{
-		AppAttemptId: wire.EncodeAttempt(access.Attempt),
-		NodeId:       wire.EncodeNode(access.Node),
-		AppSubmitter: &access.User,
-		KeyId:        &s.ID,
+	s.write(w, KindNode, access.Node.String(), func() {
+		w.Nested(1, func() { wire.WriteAttempt(w, access.Attempt) })
+		w.Nested(2, func() { wire.WriteNode(w, access.Node) })
+		w.Text(3, access.User)
+		w.Int(4, int64(s.ID))
 	})
 }
 

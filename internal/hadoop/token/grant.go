@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/field"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/wire"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
@@ -13,25 +14,30 @@ import (
 
 // SignGrant returns a grant's container token.
 func (r *Keyring) SignGrant(codec wire.Codec, g protocol.Grant) *yarnpb.Token {
+	return written(func(w *field.Writer) { r.WriteGrant(w, codec, &g) })
+}
+
+// WriteGrant writes the fields of that token, whose identifier is a ContainerTokenIdentifier.
+func (r *Keyring) WriteGrant(w *field.Writer, codec wire.Codec, g *protocol.Grant) {
 	s, node := r.current(), g.Node.String()
 	role := yarnpb.ContainerType_TASK
 	if g.Master {
 		role = yarnpb.ContainerType_APPLICATION_MASTER
 	}
-	return s.sign(KindContainer, node, &yarnpb.ContainerTokenIdentifier{
-		ContainerId:         wire.EncodeContainer(g.ID),
-		NmHostAddr:          &node,
-		AppSubmitter:        &g.User,
-		Resource:            codec.EncodeResource(g.Size),
-		ExpiryTimeStamp:     new(wire.Millis(g.Expires)),
-		MasterKeyId:         &s.ID,
-		RmIdentifier:        &g.Lease,
-		Priority:            wire.EncodePriority(g.Priority),
-		CreationTime:        new(wire.Millis(g.Created)),
-		NodeLabelExpression: &g.Label,
-		ContainerType:       &role,
-		Version:             &g.Version,
-		AllocationRequestId: &g.RequestID,
+	s.write(w, KindContainer, node, func() {
+		w.Nested(1, func() { wire.WriteContainer(w, &g.ID) })
+		w.Text(2, node)
+		w.Text(3, g.User)
+		w.Nested(4, func() { codec.WriteResource(w, &g.Size) })
+		w.Int(5, wire.Millis(g.Expires))
+		w.Int(6, int64(s.ID))
+		w.Int(7, g.Lease)
+		w.Nested(8, func() { w.Int(1, int64(g.Priority)) })
+		w.Int(9, wire.Millis(g.Created))
+		w.Text(11, g.Label)
+		w.Int(12, int64(role))
+		w.Int(14, int64(g.Version))
+		w.Int(15, g.RequestID)
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/field"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
 )
@@ -79,11 +80,25 @@ func (s *signer) password(identifier []byte) []byte {
 	return mac.Sum(nil)
 }
 
-func (s *signer) sign(kind, service string, identifier proto.Message) *yarnpb.Token {
+func (s *signer) sign(kind string, identifier proto.Message) *yarnpb.Token {
 	// Hadoop encodes an identifier again before it checks the password. That
 	// gives the same bytes, since generated code writes fields in number order.
 	encoded, _ := proto.MarshalOptions{AllowPartial: true}.Marshal(identifier) // only a missing field could fail it
-	return &yarnpb.Token{Identifier: encoded, Password: s.password(encoded), Kind: &kind, Service: &service}
+	return &yarnpb.Token{Identifier: encoded, Password: s.password(encoded), Kind: &kind, Service: new("")}
+}
+
+// write writes the fields of a token.
+func (s *signer) write(w *field.Writer, kind, service string, identifier func()) {
+	w.Bytes(2, s.password(w.Nested(1, identifier)))
+	w.Text(3, kind)
+	w.Text(4, service)
+}
+
+// written returns the token whose fields write writes.
+func written(write func(*field.Writer)) *yarnpb.Token {
+	t := new(yarnpb.Token)
+	_ = proto.Unmarshal(field.Message(write), t) // it has every field that is required
+	return t
 }
 
 // Add makes k the current key, in place of any with its id. A key without a

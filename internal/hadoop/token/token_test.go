@@ -89,6 +89,20 @@ func TestGrantSurvivesItsTokenAndNoChangeDoes(t *testing.T) {
 	}
 }
 
+// Hadoop encodes an identifier again before it checks the password.
+func TestIdentifiersAreWrittenAsTheGeneratedCodeDoes(t *testing.T) {
+	ring := ringOf(NewKey(-1))
+	for m, identifier := range map[proto.Message][]byte{
+		new(yarnpb.ContainerTokenIdentifier): ring.SignGrant(wire.Codec{}, grant).GetIdentifier(),
+		new(yarnpb.NMTokenIdentifier):        ring.SignNode(NodeAccess{Attempt: attempt, Node: node, User: "ana"}).GetIdentifier(),
+	} {
+		err := proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(identifier, m)
+		if again, _ := proto.Marshal(m); err != nil || !bytes.Equal(again, identifier) {
+			t.Errorf("%x became %x (%v)", identifier, again, err)
+		}
+	}
+}
+
 func TestKeysRollOver(t *testing.T) {
 	ring := ringOf(Key{})
 	if _, err := ring.VerifyGrant(wire.Codec{}, ring.SignGrant(wire.Codec{}, grant)); err == nil {

@@ -40,7 +40,7 @@ func (u User) App() (id.App, bool) {
 
 // SignApp returns an application's token, under a key that is for nothing else.
 func (r *Keyring) SignApp(app id.App, user string) *yarnpb.Token {
-	return r.current().sign(KindApp, "", EncodeUser(User{Name: user, RealUser: app.String()}))
+	return r.current().sign(KindApp, EncodeUser(User{Name: user, RealUser: app.String()}))
 }
 
 // AppPassword returns the password that an application's token must have.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/field"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -88,18 +89,17 @@ func encodeGrow(grow bool) *yarnpb.ContainerUpdateType {
 
 // EncodeAllocation returns the answer to an allocate, without node and master tokens.
 func (c Codec) EncodeAllocation(a protocol.Allocation, sign Signer) *yarnpb.AllocateResponse {
-	place := func(p protocol.Placement) *yarnpb.Container { return c.EncodePlacement(p, sign) }
 	m := &yarnpb.AllocateResponse{
 		ResponseId:                     new(a.ResponseID),
-		AllocatedContainers:            Each(a.Granted, place),
-		CompletedContainerStatuses:     Each(a.Ended, c.EncodeStatus),
+		AllocatedContainers:            c.writePlacements(a.Granted, sign),
+		CompletedContainerStatuses:     field.Messages(a.Ended, c.writeStatus),
 		Limit:                          c.EncodeResource(a.Headroom),
 		UpdatedNodes:                   Each(a.ChangedNodes, c.encodeNodeUpdate),
 		NumClusterNodes:                new(a.ClusterNodes),
 		ApplicationPriority:            EncodePriority(a.Priority),
-		ContainersFromPreviousAttempts: Each(a.Inherited, place),
+		ContainersFromPreviousAttempts: c.writePlacements(a.Inherited, sign),
 		UpdatedContainers: Each(a.Resized, func(r protocol.Resized) *yarnpb.UpdatedContainer {
-			return &yarnpb.UpdatedContainer{UpdateType: encodeGrow(r.Grown), Container: place(r.Placement)}
+			return &yarnpb.UpdatedContainer{UpdateType: encodeGrow(r.Grown), Container: field.Message(func(w *field.Writer) { c.writePlacement(w, &r.Placement, sign) })}
 		}),
 		UpdateErrors: Each(a.Refused, func(r protocol.RefusedResize) *yarnpb.UpdateContainerError {
 			return &yarnpb.UpdateContainerError{Reason: &r.Reason, UpdateRequest: c.encodeResize(r.Resize), CurrentContainerVersion: &r.CurrentVersion}
@@ -128,16 +128,16 @@ func (c Codec) encodeNodeUpdate(r protocol.NodeReport) *yarnpb.NodeReport {
 	return m
 }
 
-// DecodeAllocation is the inverse of [Codec.EncodeAllocation], as far as [Codec.DecodePlacement] goes.
+// DecodeAllocation is the inverse of [Codec.EncodeAllocation], but for what only the tokens say.
 func (c Codec) DecodeAllocation(m *yarnpb.AllocateResponse) protocol.Allocation {
 	doomed := slices.Concat(m.GetPreempt().GetStrictContract().GetContainer(), m.GetPreempt().GetContract().GetContainer())
 	return protocol.Allocation{
 		ResponseID: m.GetResponseId(),
-		Granted:    Each(m.GetAllocatedContainers(), c.DecodePlacement),
-		Ended:      Each(m.GetCompletedContainerStatuses(), c.DecodeStatus),
-		Inherited:  Each(m.GetContainersFromPreviousAttempts(), c.DecodePlacement),
+		Granted:    Each(m.GetAllocatedContainers(), c.readPlacement),
+		Ended:      c.readStatuses(m.GetCompletedContainerStatuses()),
+		Inherited:  Each(m.GetContainersFromPreviousAttempts(), c.readPlacement),
 		Resized: Each(m.GetUpdatedContainers(), func(u *yarnpb.UpdatedContainer) protocol.Resized {
-			return protocol.Resized{Placement: c.DecodePlacement(u.GetContainer()), Grown: u.GetUpdateType() == yarnpb.ContainerUpdateType_INCREASE_RESOURCE}
+			return protocol.Resized{Placement: c.readPlacement(u.GetContainer()), Grown: u.GetUpdateType() == yarnpb.ContainerUpdateType_INCREASE_RESOURCE}
 		}),
 		Refused: Each(m.GetUpdateErrors(), func(e *yarnpb.UpdateContainerError) protocol.RefusedResize {
 			return protocol.RefusedResize{Resize: c.decodeResize(e.GetUpdateRequest()), Reason: e.GetReason(), CurrentVersion: e.GetCurrentContainerVersion()}

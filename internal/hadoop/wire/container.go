@@ -40,38 +40,6 @@ func encodeEnded(ended bool) *yarnpb.ContainerState {
 	return yarnpb.ContainerState_C_RUNNING.Enum()
 }
 
-// A Signer makes the container token for a grant.
-type Signer func(protocol.Grant) *yarnpb.Token
-
-// EncodePlacement returns a granted container's message.
-func (c Codec) EncodePlacement(p protocol.Placement, sign Signer) *yarnpb.Container {
-	return &yarnpb.Container{
-		Id:                  EncodeContainer(p.ID),
-		NodeId:              EncodeNode(p.Node),
-		NodeHttpAddress:     new(HTTPAddress(p.Node, p.HTTPPort)),
-		Resource:            c.EncodeResource(p.Size),
-		Priority:            EncodePriority(p.Priority),
-		ContainerToken:      sign(p.Grant),
-		AllocationRequestId: new(p.RequestID),
-		Version:             new(p.Version),
-	}
-}
-
-// DecodePlacement returns what a container's message says outside its token.
-func (c Codec) DecodePlacement(m *yarnpb.Container) protocol.Placement {
-	return protocol.Placement{
-		Grant: protocol.Grant{
-			ID:        DecodeContainer(m.GetId()),
-			Node:      DecodeNode(m.GetNodeId()),
-			Size:      c.DecodeResource(m.GetResource()),
-			Priority:  m.GetPriority().GetPriority(),
-			RequestID: m.GetAllocationRequestId(),
-			Version:   m.GetVersion(),
-		},
-		HTTPPort: decodeHTTPPort(m.GetNodeHttpAddress()),
-	}
-}
-
 // EncodeSignal returns a signal's message.
 func EncodeSignal(s protocol.ContainerSignal) *yarnpb.SignalContainerRequest {
 	return &yarnpb.SignalContainerRequest{ContainerId: EncodeContainer(s.ID), Command: new(yarnpb.SignalContainerCommand(s.Signal))}

@@ -33,17 +33,7 @@ func EncodeContainer(c id.Container) *yarnpb.ContainerId {
 	if c == (id.Container{}) {
 		return nil
 	}
-	// A container's id is sent four times in its life, so one allocation holds all the parts.
-	m := &struct {
-		container yarnpb.ContainerId
-		attempt   yarnpb.ApplicationAttemptId
-		app       yarnpb.ApplicationId
-		id        id.Container
-	}{id: c}
-	m.app.Id, m.app.ClusterTimestamp = &m.id.Attempt.App.Seq, &m.id.Attempt.App.Cluster
-	m.attempt.ApplicationId, m.attempt.AttemptId = &m.app, &m.id.Attempt.Seq
-	m.container.AppAttemptId, m.container.Id = &m.attempt, &m.id.Seq
-	return &m.container
+	return &yarnpb.ContainerId{AppAttemptId: EncodeAttempt(c.Attempt), Id: &c.Seq}
 }
 
 // DecodeContainer is the inverse of [EncodeContainer].

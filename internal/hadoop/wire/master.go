@@ -26,20 +26,20 @@ func (c Codec) EncodeEnrolment(e protocol.Enrolment, sign Signer) *yarnpb.Regist
 	return &yarnpb.RegisterApplicationMasterResponse{
 		MaximumCapability:              c.EncodeResource(e.Largest),
 		ApplicationAcls:                encodeACLs(e.ACLs),
-		ContainersFromPreviousAttempts: Each(e.Inherited, func(p protocol.Placement) *yarnpb.Container { return c.EncodePlacement(p, sign) }),
+		ContainersFromPreviousAttempts: c.writePlacements(e.Inherited, sign),
 		Queue:                          &e.Queue,
 		SchedulerResourceTypes:         counted,
 		ResourceTypes:                  c.EncodeTypes(),
 	}
 }
 
-// DecodeEnrolment is the inverse of [Codec.EncodeEnrolment], as far as [Codec.DecodePlacement] goes.
+// DecodeEnrolment is the inverse of [Codec.EncodeEnrolment], but for what only the tokens say.
 func (c Codec) DecodeEnrolment(m *yarnpb.RegisterApplicationMasterResponse) protocol.Enrolment {
 	return protocol.Enrolment{
 		Queue:      m.GetQueue(),
 		Largest:    c.DecodeResource(m.GetMaximumCapability()),
 		ACLs:       decodeACLs(m.GetApplicationAcls()),
-		Inherited:  Each(m.GetContainersFromPreviousAttempts(), c.DecodePlacement),
+		Inherited:  Each(m.GetContainersFromPreviousAttempts(), c.readPlacement),
 		MemoryOnly: !slices.Contains(m.GetSchedulerResourceTypes(), yarnpb.SchedulerResourceTypes_CPU),
 	}
 }

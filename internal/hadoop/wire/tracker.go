@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/field"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -30,12 +31,14 @@ func (c Codec) EncodeRegistration(r protocol.Registration) *yarnpb.RegisterNodeM
 		RunningApplications: Each(r.Apps, EncodeApp),
 		NodeStatus:          &yarnpb.NodeStatus{NodeId: EncodeNode(r.Node), NodeHealthStatus: encodeHealth(r.Health)},
 	}
+	// The registration's own statuses have no attributes.
+	var measured []protocol.ContainerStatus
 	for _, held := range r.Containers {
-		// The registration's own statuses have no attributes.
 		if held.Used != (protocol.Consumption{}) {
-			m.NodeStatus.ContainersStatuses = append(m.NodeStatus.ContainersStatuses, c.writeStatus(protocol.ContainerStatus{ID: held.ID, Ended: held.Ended, Exit: held.Exit, Used: held.Used}))
+			measured = append(measured, protocol.ContainerStatus{ID: held.ID, Ended: held.Ended, Exit: held.Exit, Used: held.Used})
 		}
 	}
+	m.NodeStatus.ContainersStatuses = field.Messages(measured, c.writeStatus)
 	if r.Label != nil {
 		m.NodeLabels = &yarnpb.NodeLabels{}
 		if *r.Label != "" {
@@ -126,7 +129,7 @@ func (c Codec) EncodeHeartbeat(h protocol.Heartbeat) *yarnpb.NodeHeartbeatReques
 	return &yarnpb.NodeHeartbeatRequest{NodeStatus: &yarnpb.NodeStatus{
 		NodeId:                EncodeNode(h.Node),
 		ResponseId:            &h.ResponseID,
-		ContainersStatuses:    Each(h.Containers, c.writeStatus),
+		ContainersStatuses:    field.Messages(h.Containers, c.writeStatus),
 		NodeHealthStatus:      encodeHealth(h.Health),
 		ContainersUtilization: encodeUsage(h.Usage.Containers),
 		NodeUtilization:       encodeUsage(h.Usage.Machine),
@@ -161,16 +164,16 @@ func (c Codec) EncodeOrders(o protocol.Orders, sign Signer) *yarnpb.NodeHeartbea
 		DiagnosticsMessage:          unlessEmpty(o.Message),
 		NextHeartBeatInterval:       new(o.Interval.Milliseconds()),
 		ContainersToCleanup:         Each(o.Kill, EncodeContainer),
-		ContainersToBeRemovedFromNm: Each(o.Forget, EncodeContainer),
+		ContainersToBeRemovedFromNm: field.Messages(o.Forget, WriteContainer),
 		ApplicationsToCleanup:       Each(o.EndApps, EncodeApp),
 		ContainersToSignal:          Each(o.Signals, EncodeSignal),
-		ContainersToUpdate: Each(o.Resize, func(g protocol.Grant) *yarnpb.Container {
-			return c.EncodePlacement(protocol.Placement{Grant: g}, sign)
+		ContainersToUpdate: field.Messages(o.Resize, func(w *field.Writer, g *protocol.Grant) {
+			c.writePlacement(w, &protocol.Placement{Grant: *g}, sign)
 		}),
 	}
 }
 
-// DecodeOrders is the inverse of [Codec.EncodeOrders], as far as [Codec.DecodePlacement] goes.
+// DecodeOrders is the inverse of [Codec.EncodeOrders], but for what only the tokens say.
 func (c Codec) DecodeOrders(m *yarnpb.NodeHeartbeatResponse) protocol.Orders {
 	return protocol.Orders{
 		ResponseID: m.GetResponseId(),
@@ -178,9 +181,9 @@ func (c Codec) DecodeOrders(m *yarnpb.NodeHeartbeatResponse) protocol.Orders {
 		Message:    m.GetDiagnosticsMessage(),
 		Interval:   Duration(m.GetNextHeartBeatInterval(), time.Millisecond),
 		Kill:       Each(m.GetContainersToCleanup(), DecodeContainer),
-		Forget:     Each(m.GetContainersToBeRemovedFromNm(), DecodeContainer),
+		Forget:     Each(m.GetContainersToBeRemovedFromNm(), func(m []byte) id.Container { return readContainer(new(field.Reader), m) }),
 		EndApps:    Each(m.GetApplicationsToCleanup(), DecodeApp),
 		Signals:    Each(m.GetContainersToSignal(), DecodeSignal),
-		Resize:     Each(m.GetContainersToUpdate(), func(m *yarnpb.Container) protocol.Grant { return c.DecodePlacement(m).Grant }),
+		Resize:     Each(m.GetContainersToUpdate(), func(m []byte) protocol.Grant { return c.readPlacement(m).Grant }),
 	}
 }

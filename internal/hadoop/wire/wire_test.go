@@ -12,6 +12,7 @@ import (
 
 	"github.com/bobbin-cluster/bobbin/internal/exit"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/bobbinpb"
+	"github.com/bobbin-cluster/bobbin/internal/hadoop/field"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/yarnpb"
 	"github.com/bobbin-cluster/bobbin/internal/id"
 	"github.com/bobbin-cluster/bobbin/internal/protocol"
@@ -38,7 +39,7 @@ func testCodec(t *testing.T) Codec {
 	return Codec{types}
 }
 
-func unsigned(protocol.Grant) *yarnpb.Token { return nil }
+func unsigned(*field.Writer, *protocol.Grant) {}
 
 // roundTrip sends a value through real bytes, where defaults and required fields count.
 func roundTrip[V any, M proto.Message](t *testing.T, value V, encode func(V) M, decode func(M) V) {
