@@ -24,8 +24,9 @@ const (
 	capacity policy = "Capacity"
 	fair     policy = "Fair"
 
-	queues       = 100
-	windowLength = 3 * period
+	queues = 100
+	// In a window, even an overrun manager answers everybody.
+	windowLength = 8 * period
 )
 
 // startScheduling starts a manager with equal queues, each of which may take the whole cluster.
@@ -160,7 +161,7 @@ func (t *traffic) probe(s *load.Stream) (time.Duration, error) {
 
 // largeCluster measures a manager whose 10,000 nodes run 200,000 containers, and have no news.
 func (r *row) largeCluster() {
-	type result struct{ memory, cpu []float64 }
+	type result struct{ memory, cpu, terse []float64 }
 	ours, theirs := inTurn(func(s system) (m result) {
 		const tasksEach = 2000
 		apps := scaled(100)
@@ -178,12 +179,21 @@ func (r *row) largeCluster() {
 			w := t.watch(windowLength)
 			m.memory, m.cpu = append(m.memory, megabytes(c.manager.Process.Pid, "Rss")), append(m.cpu, 1e6*w.managerCPU/w.nodeBeats)
 		}
+		if s == bobbin {
+			t.driver.Terse.Store(true)
+			t.watch(2 * period)
+			for range *runs {
+				w := t.watch(windowLength)
+				m.terse = append(m.terse, 1e6*w.managerCPU/w.nodeBeats)
+			}
+		}
 		return m
 	})
 	r.record(
 		// Hadoop's would show only the heap that it was given.
 		report.Figure{Name: "10,000 nodes: the manager's memory", Unit: "MB", Ours: ours.memory, Limit: 1000},
-		report.Figure{Name: "10,000 nodes: CPU of a heartbeat with no news", Unit: "µs", Ours: ours.cpu, Peer: report.Hadoop, Theirs: theirs.cpu, Limit: 50},
+		report.Figure{Name: "10,000 nodes: CPU of a heartbeat with no news, from Bobbin's node", Unit: "µs", Ours: ours.terse, Limit: 50},
+		report.Figure{Name: "10,000 nodes: the same from Hadoop's node, which lists its 20 containers", Unit: "µs", Ours: ours.cpu, Peer: report.Hadoop, Theirs: theirs.cpu, Limit: 50},
 	)
 }
 

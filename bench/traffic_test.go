@@ -21,9 +21,6 @@ import (
 const (
 	period       = time.Second // of every heartbeat, as in Hadoop and in its MapReduce
 	slotsPerNode = 128
-	// So many calls of each kind are under way at most, so that a manager that falls
-	// behind slows its callers. It is more than Hadoop has threads for nodes.
-	nodeCalls, masterCalls = 64, 16
 )
 
 var slot = resource.Of(1024, 1)
@@ -55,12 +52,12 @@ func (c *cluster) startTraffic(nodes int, jobs []load.Job) *traffic {
 	})
 	c.awaitNodes(nodes)
 	streams := t.openStreams(jobs)
-	pace(t, hollow, nodeCalls, func(n *load.Node) error {
+	pace(t, hollow, func(n *load.Node) error {
 		_, err := n.Beat(t.ctx)
 		t.nodeBeats.Add(1)
 		return err
 	})
-	pace(t, streams, masterCalls, func(s *load.Stream) error {
+	pace(t, streams, func(s *load.Stream) error {
 		(*t.wish.Load())(s)
 		return t.beat(s)
 	})
@@ -83,7 +80,7 @@ func jobs(n, queues int) (list []load.Job) {
 func build[T any](t *traffic, n int, one func(i int) (T, error)) []T {
 	things := make([]T, n)
 	var group errgroup.Group
-	group.SetLimit(masterCalls)
+	group.SetLimit(16)
 	for i := range things {
 		group.Go(func() (err error) {
 			things[i], err = one(i)
@@ -95,32 +92,18 @@ func build[T any](t *traffic, n int, one func(i int) (T, error)) []T {
 }
 
 // pace has each member make a call once in every period, evenly spread, or as
-// often as the manager answers if that is less.
-func pace[T any](t *traffic, members []T, atOnce int, call func(T) error) {
-	idle, due := make(chan T, len(members)), make(chan T)
-	for _, m := range members {
-		idle <- m
-	}
-	for range atOnce {
+// often as the manager answers it if that is less. None waits for another.
+func pace[T any](t *traffic, members []T, call func(T) error) {
+	for i, m := range members {
 		t.callers.Go(func() {
-			for m := range due {
+			time.Sleep(period * time.Duration(i) / time.Duration(len(members)))
+			for tick := time.Tick(period); t.ctx.Err() == nil; <-tick {
 				if err := call(m); err != nil {
 					t.cancel(err)
 				}
-				idle <- m
 			}
 		})
 	}
-	t.callers.Go(func() {
-		defer close(due)
-		for next := time.Now(); t.ctx.Err() == nil; next = next.Add(period / time.Duration(len(members))) {
-			time.Sleep(time.Until(next))
-			if time.Since(next) > period/10 { // what was missed is not made up for
-				next = time.Now().Add(-period / 10)
-			}
-			due <- <-idle
-		}
-	})
 }
 
 func (t *traffic) setWish(wish func(*load.Stream)) { t.wish.Store(&wish) }
@@ -162,14 +145,9 @@ func (t *traffic) watchUntil(what string, wanted func(window) bool) {
 	}
 }
 
-// warmUp gives Java the time to compile what the traffic runs. Go needs only a steady state.
-func (t *traffic) warmUp() {
-	length := 4 * period
-	if t.system == hadoop {
-		length = max(length, time.Duration(scaled(30))*time.Second)
-	}
-	t.watch(length)
-}
+// warmUp gives Java the time to compile what the traffic runs, and the cluster
+// the time to fill, so that as many containers end as are granted.
+func (t *traffic) warmUp() { t.watch(max(4*period, time.Duration(scaled(30))*time.Second)) }
 
 func (t *traffic) stop() {
 	t.cancel(nil)

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/ipc"
@@ -27,6 +28,10 @@ const operator = "yarn"
 // Driver owns the hollow nodes and applications of one manager. It is safe for
 // concurrent use, but each [Node], [App] and [Stream] takes one call at a time.
 type Driver struct {
+	// Terse has the nodes tell of a container only when it changes, as Bobbin's
+	// do. Hadoop's manager would take the others for lost.
+	Terse atomic.Bool
+
 	addresses conf.Addresses
 	codec     wire.Codec
 

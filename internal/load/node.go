@@ -128,7 +128,9 @@ func (n *Node) Beat(ctx context.Context) (news bool, err error) {
 	beat := protocol.Heartbeat{Node: n.id, ResponseID: n.responseID, Containers: make([]protocol.ContainerStatus, 0, len(n.containers))}
 	beat.Containers = slices.AppendSeq(beat.Containers, maps.Values(n.containers))
 	maps.DeleteFunc(n.containers, func(_ id.Container, s protocol.ContainerStatus) bool { return s.Ended })
-	news = len(n.containers) < len(beat.Containers)
+	if news = len(n.containers) < len(beat.Containers); n.driver.Terse.Load() {
+		clear(n.containers)
+	}
 	n.mu.Unlock()
 
 	request := n.driver.codec.EncodeHeartbeat(beat)
