@@ -73,7 +73,8 @@ func (r *row) teraSort() {
 		c := r.newCluster(s, nil).start()
 		times := r.jobTimes(func(in string) {
 			if s == hadoop {
-				c.javaExample("terasort", roomyTasks(100*rows, 700), in)
+				// A map looks for the partitions in its own folder, and the cached file system is in the client's.
+				c.javaExample("terasort", append(roomyTasks(100*rows, 700), "fs.file.impl.disable.cache=true"), in)
 			} else {
 				c.native("terasort", twoReducers, in, "out")
 			}

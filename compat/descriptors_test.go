@@ -88,6 +88,20 @@ func plainName(d protoreflect.Descriptor) string {
 	return strings.ReplaceAll(name+".", "Proto.", ".")
 }
 
+// leftEncoded names the message in each field that we declare as bytes, for package wire to read and write.
+var leftEncoded = map[string]string{
+	"AllocateResponse.allocated_containers.":                               "Container.",
+	"AllocateResponse.completed_container_statuses.":                       "ContainerStatus.",
+	"AllocateResponse.containers_from_previous_attempts.":                  "Container.",
+	"AllocateResponse.nm_tokens.":                                          "NMToken.",
+	"NodeHeartbeatResponse.containers_to_be_removed_from_nm.":              "ContainerId.",
+	"NodeHeartbeatResponse.containers_to_update.":                          "Container.",
+	"NodeStatus.containers_statuses.":                                      "ContainerStatus.",
+	"RegisterApplicationMasterResponse.containers_from_previous_attempts.": "Container.",
+	"RegisterApplicationMasterResponse.nm_tokens_from_previous_attempts.":  "NMToken.",
+	"UpdatedContainer.container.":                                          "Container.",
+}
+
 type comparison struct {
 	*testing.T
 	hadoop map[string]protoreflect.Descriptor
@@ -114,8 +128,8 @@ func (c *comparison) messages(list protoreflect.MessageDescriptors) {
 		for j := range ours.Fields().Len() {
 			field := ours.Fields().Get(j)
 			got, want := describeField(field), describeField(theirs.Fields().ByNumber(field.Number()))
-			if plainName(field) == "NodeStatus.containers_statuses." { // it stays encoded, for package wire to read
-				got.kind, got.defaultValue = "ContainerStatus.", ""
+			if message, ok := leftEncoded[plainName(field)]; ok {
+				got.kind, got.defaultValue = message, ""
 			}
 			if got != want {
 				c.Errorf("%s is %+v, but Hadoop's field %d is %+v", field.FullName(), got, field.Number(), want)
