@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -75,6 +77,7 @@ func BenchmarkBeside(b *testing.B) {
 		b.Run(part.name, func(b *testing.B) {
 			r := &row{jobCluster: &jobCluster{B: b, binary: c.binary}, root: root, peers: peers}
 			b.Chdir(b.TempDir())
+			before := r.stolen()
 			for b.Loop() {
 				r.figures = nil
 				part.measure(r)
@@ -85,6 +88,7 @@ func BenchmarkBeside(b *testing.B) {
 				return
 			}
 			result := report.Row{Name: part.name, Setting: r.setting(), Figures: r.figures}
+			result.Stolen = (r.stolen() - before).Seconds() / b.Elapsed().Seconds() / float64(runtime.NumCPU())
 			if measured = append(measured, result); full {
 				r.must(result.Save(results))
 				all, err := report.Load(results, names)
@@ -125,6 +129,14 @@ func (r *row) setting() string {
 		runtime.NumCPU(), cmp.Or(find(`model name\s*: (.*)`, r.read("/proc/cpuinfo")), runtime.GOARCH),
 		(proc.Field([]byte(r.read("/proc/meminfo")), "MemTotal:")+1<<20-1)>>20, find(`^(\d+\.\d+)`, r.read("/proc/sys/kernel/osrelease")),
 		runtime.Version(), jars("hadoop/hadoop-common-*"), jars("spark/pyspark/jars/spark-core*"), find(`"(.*)"`, r.run("java", "-version")))
+}
+
+// stolen returns how long the host has kept this machine's cores waiting.
+func (r *row) stolen() time.Duration {
+	const stealColumn, tick = 8, 10 * time.Millisecond
+	ticks, err := strconv.Atoi(strings.Fields(r.read("/proc/stat"))[stealColumn])
+	r.must(err)
+	return time.Duration(ticks) * tick
 }
 
 func scaled(n int) int { return max(int(*scale*float64(n)), 1) }

@@ -175,6 +175,7 @@ func (r *row) unmodified(name string, job func(*cluster), check func()) {
 	ours, theirs := inTurn(func(s system) (m result) {
 		c := r.newCluster(s, properties{asyncKey: "false"}).start() // whose polling would count as the job's cost
 		defer c.stop()
+		r.must(os.RemoveAll("out"))
 		job(c)
 		for range *runs {
 			r.must(os.RemoveAll("out"))

@@ -34,6 +34,8 @@ type Figure struct {
 type Row struct {
 	Name    string
 	Setting string // the machine and the versions
+	// Stolen is the fraction of the cores' time that a virtual machine's host kept for others.
+	Stolen  float64
 	Figures []Figure
 }
 
@@ -118,6 +120,11 @@ func Table(rows []Row) string {
 			which = " (" + strings.Join(names[setting], ", ") + ")"
 		}
 		table += fmt.Sprintf("\nMeasured on %s%s.\n", setting, which)
+	}
+	for _, row := range rows {
+		if row.Stolen > 0.05 {
+			table += fmt.Sprintf("The row `%s` is rough: the host took %.0f%% of the cores' time meanwhile.\n", row.Name, 100*row.Stolen)
+		}
 	}
 	return table
 }
