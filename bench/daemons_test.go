@@ -129,6 +129,7 @@ func hadoopAtItsBest(dir string) properties {
 		"yarn.nodemanager.vmem-check-enabled":                                     "false",
 		"yarn.nodemanager.aux-services":                                           "mapreduce_shuffle",
 		"yarn.node-attribute.fs-store.root-dir":                                   "file://" + dir + "/attributes",
+		"ipc.client.idlethreshold":                                                "100000", // or it hangs up on nodes while the others register
 		"ipc.server.listen.queue.size":                                            "4096",
 	}
 }

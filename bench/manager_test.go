@@ -161,39 +161,28 @@ func (t *traffic) probe(s *load.Stream) (time.Duration, error) {
 
 // largeCluster measures a manager whose 10,000 nodes run 200,000 containers, and have no news.
 func (r *row) largeCluster() {
-	type result struct{ memory, cpu, terse []float64 }
-	ours, theirs := inTurn(func(s system) (m result) {
-		const tasksEach = 2000
-		apps := scaled(100)
-		// The thread that schedules asynchronously would be busy with no heartbeat at all.
-		c := r.startScheduling(s, capacity, properties{asyncKey: "false"})
-		t := c.startTraffic(100*apps, jobs(apps, queues))
-		defer t.stop()
-		t.setWish(func(s *load.Stream) {
-			s.Lasting = true
-			s.Ask(tasksEach - s.Tally().Granted - s.Tally().Waiting)
-		})
-		t.watchUntil("every task runs", func(window) bool { return t.granted.Load() >= int64(apps*tasksEach) })
-		t.warmUp()
-		for range *runs {
-			w := t.watch(windowLength)
-			m.memory, m.cpu = append(m.memory, megabytes(c.manager.Process.Pid, "Rss")), append(m.cpu, 1e6*w.managerCPU/w.nodeBeats)
-		}
-		if s == bobbin {
-			t.driver.Terse.Store(true)
-			t.watch(2 * period)
-			for range *runs {
-				w := t.watch(windowLength)
-				m.terse = append(m.terse, 1e6*w.managerCPU/w.nodeBeats)
-			}
-		}
-		return m
+	const tasksEach = 2000
+	apps := scaled(100)
+	t := r.startScheduling(bobbin, capacity, properties{}).startTraffic(100*apps, jobs(apps, queues))
+	defer t.stop()
+	t.setWish(func(s *load.Stream) {
+		s.Lasting = true
+		s.Ask(tasksEach - s.Tally().Granted - s.Tally().Waiting)
 	})
+	t.watchUntil("every task runs", func(window) bool { return t.granted.Load() >= int64(apps*tasksEach) })
+	var memory []float64
+	heartbeat := func() float64 {
+		w := t.watch(windowLength)
+		memory = append(memory, megabytes(t.manager.Process.Pid, "Rss"))
+		return 1e6 * w.managerCPU / w.nodeBeats
+	}
+	listing := sample(*runs, heartbeat)
+	t.driver.Terse.Store(true)
+	terse := sample(*runs, heartbeat)
 	r.record(
-		// Hadoop's would show only the heap that it was given.
-		report.Figure{Name: "10,000 nodes: the manager's memory", Unit: "MB", Ours: ours.memory, Limit: 1000},
-		report.Figure{Name: "10,000 nodes: CPU of a heartbeat with no news, from Bobbin's node", Unit: "µs", Ours: ours.terse, Limit: 50},
-		report.Figure{Name: "10,000 nodes: the same from Hadoop's node, which lists its 20 containers", Unit: "µs", Ours: ours.cpu, Peer: report.Hadoop, Theirs: theirs.cpu, Limit: 50},
+		report.Figure{Name: "10,000 nodes: the manager's memory", Unit: "MB", Ours: memory, Limit: 1000},
+		report.Figure{Name: "10,000 nodes: CPU of a heartbeat with no news, from Bobbin's node", Unit: "µs", Ours: terse, Limit: 50},
+		report.Figure{Name: "10,000 nodes: the same from Hadoop's node, which lists its 20 containers", Unit: "µs", Ours: listing, Limit: 50},
 	)
 }
 

@@ -36,7 +36,7 @@ func TestPublishReplacesOnlyTheResults(t *testing.T) {
 	page := filepath.Join(docs, "performance.md")
 	must(t, os.Mkdir(filepath.Join(docs, "images"), 0o755))
 	must(t, os.WriteFile(page, []byte("before\n<!-- `make bench` writes from here -->\nstale\n<!-- to here -->\nafter\n"), 0o644))
-	must(t, report.Row{Name: "one", Setting: "a machine", Figures: figures}.Save(docs))
+	must(t, report.Row{Name: "one", Setting: "a machine", Stolen: 0.2, Figures: figures}.Save(docs))
 	rows, err := report.Load(docs, []string{"never-run", "one"})
 	must(t, err)
 	must(t, report.Publish(docs, rows))
@@ -44,7 +44,7 @@ func TestPublishReplacesOnlyTheResults(t *testing.T) {
 	written, err := os.ReadFile(page)
 	must(t, err)
 	if text := string(written); !strings.HasPrefix(text, "before\n") || !strings.HasSuffix(text, "after\n") || strings.Contains(text, "stale") ||
-		!strings.Contains(text, figures[0].Line()) || !strings.Contains(text, "Measured on a machine.") {
+		!strings.Contains(text, figures[0].Line()) || !strings.Contains(text, "Measured on a machine.\nThe row `one` is rough: the host took 20% ") {
 		t.Errorf("the page is:\n%s", text)
 	}
 	image, err := os.ReadFile(filepath.Join(docs, "images", "performance.svg"))
