@@ -66,7 +66,7 @@ type cluster struct {
 // newCluster writes the files of a cluster that is yet to start. Both systems get
 // the same, but for what [hadoopAtItsBest] adds. The caller's properties come last.
 func (r *row) newCluster(s system, own properties) *cluster {
-	dir, err := os.MkdirTemp(r.TempDir(), "")
+	dir, err := os.MkdirTemp(nodetest.NodeDir(r), "")
 	r.must(err)
 	c := &cluster{row: r, system: s, dir: dir, client: ipc.NewClient(addresses.Client, ipc.ClientOptions{User: "root"})}
 	c.stop = sync.OnceFunc(c.end)

@@ -26,7 +26,7 @@ var shortContainers = flag.Int("node.containers", 50_000, "how many short contai
 
 // startNode starts a manager, and a node of so many 128 MB slots in a process of its own, which is the daemon.
 func startNode(b *testing.B, slots int) *jobCluster {
-	dir := b.TempDir()
+	dir := nodetest.NodeDir(b)
 	c := &jobCluster{B: b, binary: filepath.Join(dir, "bobbin")}
 	c.run("env", "CGO_ENABLED=0", "go", "build", "-o", c.binary, "../cmd/bobbin")
 	b.Chdir(dir)

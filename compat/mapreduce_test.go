@@ -112,7 +112,7 @@ func startBeside(t *testing.T, h *hdfsCluster, racks []string) *cluster {
 	}
 	maps.Copy(shared, nodetest.OneTenant())
 	daemon := func(name string, own map[string]string) string {
-		dir := t.TempDir()
+		dir := nodetest.NodeDir(t)
 		maps.Copy(own, shared)
 		own["hadoop.tmp.dir"] = dir
 		h.writeSites(t, dir, own)

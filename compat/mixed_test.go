@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/bobbin-cluster/bobbin/internal/hadoop/conf"
+	"github.com/bobbin-cluster/bobbin/internal/node/nodetest"
 )
 
 // TestMovingFromHadoop follows docs/mixed-cluster.md, from a cluster that is all
@@ -59,7 +60,7 @@ type move struct {
 
 func newMove(t *testing.T) *move {
 	m := &move{
-		cluster: &cluster{dir: t.TempDir()}, whole: t, oldNode: freeAddress(), newNode: freeAddress(),
+		cluster: &cluster{dir: nodetest.NodeDir(t)}, whole: t, oldNode: freeAddress(), newNode: freeAddress(),
 		at: conf.Addresses{Client: freeAddress(), Scheduler: freeAddress(), Tracker: freeAddress(), Admin: freeAddress(), Web: freeAddress()},
 	}
 	m.oldNode = strings.Replace(m.oldNode, "127.0.0.1", "localhost", 1) // Hadoop's node looks its name up
@@ -133,7 +134,7 @@ func (m *move) startDaemon(confDir, name string, args ...string) *daemon {
 		_ = d.cmd.Wait() // it reports the signal that stops it
 	}()
 	t.Cleanup(func() {
-		d.stop(syscall.SIGTERM) // on which a node ends its containers
+		d.stop(syscall.SIGTERM)
 		if text, _ := os.ReadFile(log.Name()); t.Failed() {
 			t.Logf("the end of the log of %s:\n%s", args[len(args)-1], text[max(len(text)-4000, 0):])
 		}

@@ -25,7 +25,7 @@ func TestSparkOutlivesEveryNodeManager(t *testing.T) {
 		shared[rm+port] = freeAddress()
 	}
 	configure := func() string {
-		dir := t.TempDir()
+		dir := nodetest.NodeDir(t)
 		shared["hadoop.tmp.dir"] = dir
 		addProperties(t, filepath.Join(dir, "yarn-site.xml"), shared)
 		return dir

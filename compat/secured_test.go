@@ -26,7 +26,7 @@ type secured struct {
 
 func startSecured(t *testing.T, managers ...string) *secured {
 	const worker = "127.0.0.21"
-	s := &secured{root: t.TempDir()}
+	s := &secured{root: nodetest.NodeDir(t)}
 	confOf := func(host string) string { return filepath.Join(s.root, host, "conf") }
 	setUp := func(host string, args ...string) string {
 		args = append([]string{"init", "--conf", confOf(host), "--dir", filepath.Join(s.root, host), "--host", host}, args...)
@@ -133,6 +133,7 @@ func TestFlinkAndTezOnASecuredCluster(t *testing.T) {
 		z := newTez(t, s.user, localFolder(t))
 		wantFetchedFromNodes(t, run(t, 0, s.asAda(z.orderedWordCount(t, 2))).stderr)
 		z.countedParts(t, "ordered", 1)
+		nodetest.Eventually(t, "Tez's master exits", func() bool { return len(nodetest.Inside(s.root)) == 0 })
 	})
 }
 

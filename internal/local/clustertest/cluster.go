@@ -55,7 +55,7 @@ func New(tb testing.TB, binary string, ids ...string) *Cluster {
 
 func newCluster(tb testing.TB, binary string) *Cluster {
 	c := &Cluster{
-		TB: tb, Binary: binary, dir: tb.TempDir(), addresses: map[string]conf.Addresses{}, daemons: map[string]*exec.Cmd{},
+		TB: tb, Binary: binary, dir: nodetest.NodeDir(tb), addresses: map[string]conf.Addresses{}, daemons: map[string]*exec.Cmd{},
 		Properties: map[string]string{
 			rm + "cluster-id": "test", rm + "connect.retry-interval.ms": "200",
 			"yarn.scheduler.minimum-allocation-mb": "128", "yarn.scheduler.capacity.maximum-am-resource-percent": "0.5",

@@ -98,12 +98,11 @@ func (c *Cluster) AwaitIdle(nodes int) {
 	})
 }
 
-// end stops the daemons and whatever containers a failed test has left.
+// end stops the daemons and checks their logs.
 func (c *Cluster) end() {
 	for machine := range c.daemons {
 		c.Stop(syscall.SIGKILL, machine)
 	}
-	c.killContainers()
 	logs, _ := filepath.Glob(c.logPath("*"))
 	for _, path := range logs {
 		log := c.Log(strings.TrimSuffix(filepath.Base(path), ".log"))
@@ -111,19 +110,6 @@ func (c *Cluster) end() {
 			c.Errorf("%s has a race or a panic:\n%s", filepath.Base(path), log)
 		} else if c.Failed() {
 			c.Logf("the end of %s:\n%s", filepath.Base(path), log[max(len(log)-6000, 0):])
-		}
-	}
-}
-
-// killContainers ends the processes that work in the cluster's folder, which outlive their nodes.
-func (c *Cluster) killContainers() {
-	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
-	for _, link := range links {
-		var pid int
-		if dir, _ := os.Readlink(link); strings.HasPrefix(dir, c.dir+"/") {
-			if _, err := fmt.Sscanf(link, "/proc/%d/", &pid); err == nil {
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-			}
 		}
 	}
 }

@@ -78,6 +78,22 @@ func NoSurvivors(t testing.TB, dir string) {
 	}
 }
 
+// NodeDir returns a folder for nodes that are daemons of their own. Their containers outlive
+// them, so whatever is still [Inside] it is killed when the test ends, after the daemons.
+func NodeDir(t testing.TB) string {
+	dir := t.TempDir()
+	t.Cleanup(func() {
+		Eventually(t, "the last container ends", func() bool {
+			left := Inside(dir)
+			for _, p := range left {
+				p.Signal(syscall.SIGKILL)
+			}
+			return len(left) == 0
+		})
+	})
+	return dir
+}
+
 // AsOrdinaryUser runs the tests that match pattern again without root's powers.
 // For anyone but root that is how they have run already.
 func AsOrdinaryUser(t *testing.T, pattern string) {
